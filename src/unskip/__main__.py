@@ -1,0 +1,7 @@
+"""`python -m unskip`."""
+
+import sys
+
+from unskip.cli import main
+
+sys.exit(main())

@@ -1,0 +1,71 @@
+"""`unskip fix`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from unskip.engine import fixing
+from unskip.engine.workspace import Workspace
+from unskip.errors import RefusedError, UnskipError
+from unskip.evidence.store import open_store
+from unskip.model.skips import Skip
+from unskip.model.verdicts import count
+from unskip.patch import Patch, files
+from unskip.project import git
+from unskip.project.selection import Target
+from unskip.report.page import Page
+from unskip.report.progress import Progress
+
+
+def main(arguments: argparse.Namespace) -> int:
+    workspace = Workspace()
+    targets = workspace.targets(arguments.targets)
+    if arguments.force or arguments.keep:
+        return _without_evidence(workspace, targets, arguments)
+    with open_store(workspace.root) as store:
+        last = fixing.current_run(workspace, store)
+        named = {skip.id for target in targets if target.line for skip in workspace.select([target])[0]}
+        wanted = named | set(last.skips)
+        skips = [skip for skip in workspace.select(targets)[0] if skip.id in wanted]
+        with Progress() as progress:
+            judgement = fixing.prove(workspace, store, last, skips, progress)
+        for verdict in judgement.verdicts:
+            if verdict.skip.id in named and verdict.name != "stale":
+                raise RefusedError(
+                    f"{verdict.skip.site} is {verdict.name}, so nothing was changed. {verdict.why.rstrip('.')}. "
+                    "To lift it all the same, use --force."
+                )
+        stale = judgement.stale
+        if not stale:
+            print('No skip is proven stale, so there is nothing to fix. See "unskip run".', file=sys.stderr)
+        elif arguments.diff:
+            _print_diff(workspace, workspace.patcher.lift(stale))
+        else:
+            fixing.apply(workspace, store, last, stale)
+            _print_done(stale, "Removed {}")
+    return 0
+
+
+def _without_evidence(workspace: Workspace, targets: Sequence[Target], arguments: argparse.Namespace) -> int:
+    if not targets or any(target.line is None for target in targets):
+        raise UnskipError(f"--{'force' if arguments.force else 'keep'} takes only FILE:LINE. Name each skip.")
+    skips, _ = workspace.select(targets)
+    patch = workspace.patcher.lift(skips) if arguments.force else workspace.patcher.keep(skips)
+    if arguments.diff:
+        _print_diff(workspace, patch)
+    else:
+        files.write(workspace.tree, patch)
+        _print_done(skips, "Removed {}, with no evidence" if arguments.force else "Marked {} to keep")
+    return 0
+
+
+def _print_diff(workspace: Workspace, patch: Patch) -> None:
+    sys.stdout.buffer.write(files.diff(workspace.tree, patch, git.prefix(workspace.root)))
+
+
+def _print_done(skips: Sequence[Skip], summary: str) -> None:
+    page = Page()
+    for skip in skips:
+        page.line((f"{skip.site}  ", "cyan"), skip.target or "(module)")
+    what = f"{count(len(skips), 'skip')} in {count(len({skip.file for skip in skips}), 'file')}"
+    page.line((summary.format(what) + ".", "bold"))

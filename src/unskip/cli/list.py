@@ -1,0 +1,20 @@
+"""`unskip list`."""
+
+import argparse
+
+from unskip.engine.workspace import Workspace
+from unskip.report import data, listing
+
+
+def main(arguments: argparse.Namespace) -> int:
+    workspace = Workspace()
+    skips, problems = workspace.select(workspace.targets(arguments.targets))
+    commits = workspace.commits(skips) if arguments.age else None
+    if commits:
+        skips.sort(key=lambda skip: commits[skip.id].date if skip.id in commits else "9999")
+    listing.problems(problems)
+    if arguments.format == "json":
+        data.show(data.listing(skips, problems, commits))
+    else:
+        listing.show(skips, problems, commits)
+    return 0

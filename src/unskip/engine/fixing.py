@@ -1,0 +1,79 @@
+"""`fix`: the proven patch, from evidence that is still current."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from unskip.engine import running
+from unskip.engine.inquiry import Inquiry, cores, evidence_key
+from unskip.engine.workspace import Workspace
+from unskip.errors import JobError, RefusedError
+from unskip.evidence.carry import carry
+from unskip.evidence.store import LastRun, Store
+from unskip.jobs import facts
+from unskip.judge import UNCONFIRMED
+from unskip.model.skips import Skip
+from unskip.model.verdicts import Judgement
+from unskip.patch import files
+from unskip.trial.bench import Progress
+
+_RUN = 'Run "unskip run" again.'
+
+
+def current_run(workspace: Workspace, store: Store) -> LastRun:
+    """The last run, provided that nothing it rests on has changed."""
+    last = store.last_run()
+    if last is None:
+        raise RefusedError('There is no evidence yet. Run "unskip run" first.')
+    if last.source != workspace.digest:
+        raise RefusedError(f"The source has changed since the last run. {_RUN}")
+    states, _ = running.describe(workspace, [state.job for state in last.jobs])
+    for then, now in zip(last.jobs, states, strict=True):
+        if then.facts != now.facts:
+            raise RefusedError(
+                f'The interpreter or packages of job "{now.job.name}" changed since the last run. {_RUN}'
+            )
+    return last
+
+
+def prove(workspace: Workspace, store: Store, last: LastRun, skips: Sequence[Skip], progress: Progress) -> Judgement:
+    """Judges the skips, and confirms their patch if no run has confirmed exactly that."""
+    last = replace(last, options=replace(last.options, quick=False))
+    first = Inquiry(workspace, store, last, skips).judgement()
+    if not any(verdict.cause == UNCONFIRMED for verdict in first.verdicts):
+        return first
+    for state in last.jobs:
+        if changed := sorted({name for name, _ in facts.inherited(state.job).items() ^ state.inherited.items()}):
+            raise RefusedError(
+                f"This patch must be confirmed, but {', '.join(changed[:5])} differs from the last run. "
+                "Set the variables as they were, or pass them to run with --env."
+            )
+    proven = [v.skip for v in first.verdicts if v.name == "stale" or v.cause == UNCONFIRMED]
+    inquiry = Inquiry(workspace, store, last, proven)
+    asyncio.run(inquiry.pursue([state.job.name for state in last.jobs], progress, cores()))
+    for name, error in inquiry.errors.items():
+        raise JobError(f'job "{name}": {error}')
+    second = inquiry.judgement()
+    newer = {verdict.skip.id: verdict for verdict in second.verdicts}
+    return replace(second, verdicts=tuple(newer.get(verdict.skip.id, verdict) for verdict in first.verdicts))
+
+
+def apply(workspace: Workspace, store: Store, last: LastRun, lifted: Sequence[Skip]) -> None:
+    """Writes the patch, and keeps the evidence on the skips that are left."""
+    patch = workspace.patcher.lift(lifted)
+    before = workspace.skips_in(workspace.tree.modules)
+    files.write(workspace.tree, patch)
+    gone = {skip.id for skip in lifted}
+    renamed = {skip.id: skip.id for skip in before if skip.file not in patch}
+    patched = Workspace(workspace.root)
+    for file in patch:
+        old = [skip for skip in before if skip.file == file and skip.id not in gone]
+        new = patched.skips_in([file])
+        if [(skip.name, skip.reason) for skip in old] != [(skip.name, skip.reason) for skip in new]:
+            return
+        renamed |= {was.id: now.id for was, now in zip(old, new, strict=True)}
+    source = workspace.tree.digest(patch)
+    for state in last.jobs:
+        if not store.load(evidence_key(source, state)):
+            store.add(evidence_key(source, state), carry(store.load(evidence_key(last.source, state)), renamed))
+    store.remember(replace(last, source=source, skips=tuple(renamed[skip] for skip in last.skips if skip in renamed)))

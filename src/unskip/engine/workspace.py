@@ -1,0 +1,74 @@
+"""A project as one command sees it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+
+from unskip.model.files import is_conftest
+from unskip.model.skips import Problem, Reach, Skip
+from unskip.patch import Patcher
+from unskip.project import git, selection, settings
+from unskip.project.git import Commit
+from unskip.project.imports import Imports
+from unskip.project.selection import Target
+from unskip.project.tree import Tree, find_root
+from unskip.scan import Scan, scan
+from unskip.scan.modules import Modules
+from unskip.scan.reach import Reacher
+
+
+class Workspace:
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = root or find_root(Path.cwd().resolve())
+        self.settings = settings.load(self.root)
+        self.tree = Tree(self.root)
+        self.imports = Imports(self.tree)
+        self.patcher = Patcher(self.tree, self.imports)
+        self._modules = Modules(self.tree)
+        self._reacher = Reacher(self._modules, self.imports)
+        self._scanned: set[str] = set()
+        self._found = Scan()
+
+    @cached_property
+    def digest(self) -> str:
+        return self.tree.digest()
+
+    def targets(self, words: Sequence[str]) -> list[Target]:
+        return [selection.parse(word, self.root) for word in words]
+
+    def skips_in(self, files: Iterable[str]) -> list[Skip]:
+        files = set(files)
+        new = scan(self._modules, sorted(files - self._scanned))
+        self._scanned |= files
+        self._found.skips += new.skips
+        self._found.problems += new.problems
+        return sorted((skip for skip in self._found.skips if skip.file in files), key=lambda s: (s.file, s.line))
+
+    def select(self, targets: Sequence[Target]) -> tuple[list[Skip], list[Problem]]:
+        """The skips that the targets name, and the files among them that could not be read in full."""
+        files = set(selection.files_under(targets, self.tree.modules))
+        skips = self.skips_in(files)
+        problems = [problem for problem in self._found.problems if problem.file in files]
+        return selection.select(targets, skips, problems), problems
+
+    def around(self, selected: Sequence[Skip]) -> tuple[dict[str, Skip], dict[str, Reach]]:
+        """These skips and all others that may stand on the same tests, with the reach of each."""
+        nearby = self.nearby({file for skip in selected for file in self._reacher.reach(skip).files})
+        return {skip.id: skip for skip in nearby}, {skip.id: self._reacher.reach(skip) for skip in nearby}
+
+    def nearby(self, files: set[str]) -> list[Skip]:
+        """The skips in these files, in the test code that they import, and in the conftest.py files above them."""
+        conftests = [file for file in self.tree.modules if is_conftest(file)]
+        above = [file for file in conftests if any(other.startswith(file[: -len("conftest.py")]) for other in files)]
+        return self.skips_in({*files, *above, *self.imports.test_support(files)})
+
+    def commits(self, skips: Sequence[Skip]) -> dict[str, Commit]:
+        """The commit that wrote each skip, where there is one."""
+        lines = defaultdict(list)
+        for skip in skips:
+            lines[skip.file].append(skip.line)
+        with ThreadPoolExecutor() as pool:
+            blamed = dict(zip(lines, pool.map(partial(git.blame, self.root), lines, lines.values()), strict=True))
+        return {skip.id: blamed[skip.file][skip.line] for skip in skips if skip.line in blamed[skip.file]}

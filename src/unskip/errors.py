@@ -1,0 +1,19 @@
+"""Errors that end a command. Each message says what happened and what to do."""
+
+
+class UnskipError(Exception):
+    """Wrong usage or settings, unless a subclass says otherwise."""
+
+    status = 2
+
+
+class RefusedError(UnskipError):
+    """The command would have to act without proof, or could lose work."""
+
+    status = 1
+
+
+class JobError(UnskipError):
+    """A job could not run."""
+
+    status = 3

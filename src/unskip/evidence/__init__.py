@@ -1,0 +1,1 @@
+"""Stores what runs have shown, in `.unskip/`."""

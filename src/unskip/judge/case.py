@@ -1,0 +1,37 @@
+"""Everything that the judge is given."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from unskip.model.evidence import Evidence
+from unskip.model.jobs import Facts, Job, Options
+from unskip.model.skips import Reach, Skip
+
+
+@dataclass(frozen=True)
+class Known:
+    """A job, and what is known on it."""
+
+    job: Job
+    facts: Facts | None
+    evidence: Evidence
+    inherited: Collection[str] = ()
+    """The names of the variables that it takes from its shell."""
+    error: str = ""
+    """Why it cannot run."""
+
+
+@dataclass(frozen=True)
+class Case:
+    skips: Mapping[str, Skip]
+    selected: Sequence[Skip]
+    reaches: Mapping[str, Reach]
+    held: Mapping[str, str]
+    """For each skip, what `kinds.held` says of it."""
+    jobs: Sequence[Known]
+    options: Options
+    pythons: Sequence[tuple[int, int]]
+    """The versions that the project supports."""
+    session: str = ""
+    thrifty: bool = False
+    """Whether to finish cheap proofs before starting on dear ones."""

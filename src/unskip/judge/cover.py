@@ -1,0 +1,85 @@
+"""Which tests a skip covers on a job, read from the surveys."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from unskip.judge.case import Case, Known
+from unskip.model.evidence import Sighting, Survey
+from unskip.model.files import looks_like_tests
+from unskip.model.runs import Trial
+from unskip.model.skips import Skip
+
+
+@dataclass
+class Cover:
+    unsurveyed: list[str] = field(default_factory=list)
+    applies: bool = False
+    trials: list[Trial] = field(default_factory=list)
+    blocked: dict[str, str] = field(default_factory=dict)
+    """Tests and files in its scope that this job does not run, each with the reason."""
+    clear: set[str] = field(default_factory=set)
+    """Tests that it was asked about and let run, and files that were collected."""
+    asked: bool = False
+    """Whether it was asked about any test."""
+    parts: set[int] = field(default_factory=set)
+    shadow: str = ""
+    """The installed copy that the job imports in place of the skip's file."""
+
+
+class Covers:
+    def __init__(self, case: Case, job: Known) -> None:
+        self._case = case
+        self._surveys = job.evidence.surveys
+        self._asked = {file: set(survey.asked) for file, survey in self._surveys.items()}
+        self._sightings: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
+        for file, survey in self._surveys.items():
+            for seen in survey.tests:
+                for skip in (*seen.fired, *seen.clear, *seen.hidden):
+                    self._sightings[file, skip].append(seen)
+
+    def of(self, skip: Skip) -> Cover:
+        cover = Cover()
+        for file in sorted(self._case.reaches[skip.id].files):
+            survey = self._surveys.get(file)
+            if not survey or skip.id not in self._asked[file] or not all(map(self._case.held.get, survey.obeyed)):
+                cover.unsurveyed.append(file)
+                continue
+            self._read_file(skip, survey, cover)
+            for seen in self._sightings[file, skip.id]:
+                self._read_test(skip, file, seen, cover)
+        return cover
+
+    def _read_file(self, skip: Skip, survey: Survey, cover: Cover) -> None:
+        cover.applies |= skip.id in survey.fired
+        cover.shadow = cover.shadow or survey.shadowed.get(skip.file, "")
+        cover.parts.update(int(part.partition("/")[2]) for part in survey.parts if part.startswith(skip.id))
+        if survey.state == "collected":
+            cover.clear.add(survey.file)
+        elif survey.state == "error" and skip.id in survey.fired:
+            # With no tests to name, the file itself is tried.
+            cover.trials.append(Trial(survey.file, survey.file, self._liftable(survey.fired)))
+        elif survey.state == "error":
+            cover.blocked[survey.file] = f"it cannot be collected: {survey.message}"
+        elif survey.state == "skipped":
+            cover.blocked[survey.file] = f'the whole file is skipped: "{survey.message}"'
+        elif looks_like_tests(survey.file) and survey.file.rpartition("/")[2].startswith("test_"):
+            cover.blocked[survey.file] = "the job's options leave it out"
+
+    def _read_test(self, skip: Skip, file: str, seen: Sighting, cover: Cover) -> None:
+        if skip.id in seen.clear:
+            cover.clear.add(seen.test)
+            cover.asked = True
+            return
+        cover.applies |= skip.id in seen.fired
+        others = [self._case.skips[other] for other in seen.fired if self._case.held[other] and other != skip.id]
+        if others:
+            other = others[0]
+            said = other.reason or other.condition or other.name
+            cover.blocked[seen.test] = f'a held skip at {other.site} stops it: "{said}"'
+        elif skip.id in seen.hidden or not seen.selected:
+            cover.blocked[seen.test] = seen.obstacle
+        else:
+            cover.trials.append(Trial(seen.test, file, self._liftable(seen.fired)))
+
+    def _liftable(self, skips: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(skip for skip in skips if not self._case.held[skip])

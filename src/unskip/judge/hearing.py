@@ -1,0 +1,185 @@
+"""The verdict on one skip, short of confirming the patch. It follows the table in docs/verdicts.md."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from unskip.judge import kinds, width, worlds
+from unskip.judge.case import Case, Known
+from unskip.judge.cover import Cover
+from unskip.judge.proof import Proof, shortfall
+from unskip.model.runs import Repeat
+from unskip.model.skips import Skip
+from unskip.model.verdicts import Name, Tally, Verdict, count
+
+_TRACES = 4
+"""Traced runs to spend on a check that has not been reached."""
+_HELD = {
+    "keep": "It is marked `# unskip: keep`.",
+    "empty": "Its test has no body, so there is nothing to prove.",
+    "dangerous": "Its reason says that running it could do harm, or is for a person to do.",
+    "slow": "Its reason is the test's running time.",
+    "prerequisite": "It looks for something that is missing here.",
+    "design": "Its reason says that it is there by design.",
+}
+GO_ON = 'Run "unskip run" to go on.'
+
+
+def held_verdict(skip: Skip, held: str) -> Verdict:
+    advice = "" if held in ("keep", "empty") else f"Try it with --include {held}."
+    return Verdict(skip, "held", _HELD[held], advice, held)
+
+
+@dataclass
+class Hearing:
+    case: Case
+    skip: Skip
+    covers: Mapping[str, Cover]
+    proofs: Mapping[str, list[Proof]]
+    repeats: dict[str, list[Repeat]] = field(default_factory=dict)
+    """Filled in by `verdict`: the passes still wanted, on each job."""
+    hopeful: bool = False
+    """Set by `verdict`: whether those passes and a confirming run would make it stale."""
+
+    @property
+    def passes_needed(self) -> int:
+        return max(self.case.options.repeat, kinds.PASSES_IF_FLAKY * kinds.speaks_of_flakiness(self.skip))
+
+    def say(self, name: Name, why: str, advice: str = "", cause: str = "") -> Verdict:
+        jobs = {
+            job: (
+                *(proof.tally for proof in self.proofs.get(job, ())),
+                *(Tally(test, obstacle=obstacle) for test, obstacle in cover.blocked.items()),
+            )
+            for job, cover in self.covers.items()
+            if cover.applies
+        }
+        return Verdict(self.skip, name, why, advice, cause, jobs)
+
+    def verdict(self) -> Verdict | None:
+        """None if only the confirming run is left."""
+        applies = any(cover.applies for cover in self.covers.values())
+        if (held := self.case.held[self.skip.id]) and (applies or not self._is_inactive()):
+            return held_verdict(self.skip, held)
+        if verdict := self._failing() or self._unfinished():
+            return verdict
+        if self._is_inactive():
+            return self.say("inactive", "It applies on no job.", "Add a job on which it does, to try it.")
+        return self._unrun() or self._elsewhere() or self._repeated()
+
+    def _every(self) -> Iterator[tuple[str, Proof]]:
+        return ((job, proof) for job, proofs in self.proofs.items() for proof in proofs)
+
+    def _on(self, job: str) -> str:
+        return f' on job "{job}"' if len(self.case.jobs) > 1 else ""
+
+    def _is_inactive(self) -> bool:
+        return bool(self.covers) and all(self._is_inactive_on(job) for job in self.case.jobs)
+
+    def _is_inactive_on(self, job: Known) -> bool:
+        skip, cover = self.skip, self.covers[job.job.name]
+        if cover.applies or cover.unsurveyed or cover.shadow or job.facts is None:
+            return False
+        if cover.asked or worlds.is_false(skip.expanded, job.facts):
+            return True
+        guarded = skip.idiom != "decorator" and not skip.holder and (skip.condition or skip.idiom == "importorskip")
+        in_hook = skip.target.startswith("pytest_")
+        return bool((guarded or in_hook) and cover.clear and skip.file not in cover.blocked)
+
+    def _failing(self) -> Verdict | None:
+        failing = [(job, proof) for job, proof in self._every() if proof.tally.failure]
+        if not failing:
+            return None
+        job, proof = min(failing, key=lambda found: found[1].flaky)
+        test, failure = proof.trial.test, proof.tally.failure
+        assert failure is not None
+        if proof.flaky:
+            why = (
+                f"{test} passed {count(proof.tally.passes, 'time')}{self._on(job)}, and also failed: {failure.message}"
+            )
+            return self.say("flaky", why, "Mend the test before turning it on.", failure.message)
+        bad, total = sum(other == job for other, _ in failing), len(self.proofs[job])
+        subject = f"{test} fails" if total == 1 else f"{bad} of its {total} tests fail{'s' * (bad == 1)}"
+        advice = "If it is only slow, raise --timeout." if failure.status == "timeout" else "Mend that, and run again."
+        return self.say("needed", f"{subject}{self._on(job)}: {failure.message}", advice, failure.message)
+
+    def _unfinished(self) -> Verdict | None:
+        for job in self.case.jobs:
+            name = job.job.name
+            if self.covers[name].unsurveyed or not all(proof.tried for proof in self.proofs[name]):
+                if job.error:
+                    return self.say("unproven", f'Job "{name}" could not run.', job.error, "a job could not run")
+                return self.say("unproven", f"It has not been tried{self._on(name)} yet.", GO_ON, "not tried yet")
+        return None
+
+    def _unrun(self) -> Verdict | None:
+        """Rule 4: every test in its scope must have run on some job."""
+        for job, cover in self.covers.items():
+            if cover.shadow:
+                why = f"The tests{self._on(job)} import {cover.shadow}, and not the checkout's {self.skip.file}."
+                return self.say("unproven", why, "Install the project in editable mode.", "an installed copy runs")
+        ran = {proof.trial.test for _, proof in self._every() if proof.tally.passes}
+        reached = ran.union(*(cover.clear for cover in self.covers.values()))
+        stopped = [(job, p.trial.test, p.tally.obstacle) for job, p in self._every() if p.tally.obstacle]
+        stopped += [(job, *entry) for job, cover in self.covers.items() for entry in cover.blocked.items()]
+        for job, test, obstacle in stopped:
+            ran_elsewhere = any(
+                test in (p.trial.test for p in self.proofs[o] if p.tally.passes) for o in self.proofs if o != job
+            )
+            if not ran_elsewhere and (test in ran or test not in reached or test in self.covers[job].clear):
+                why = f"{test} did not run{self._on(job)}, because {obstacle}"
+                return self.say("unproven", why, "Add a job that runs it.", "a test behind it did not run")
+        if not ran:
+            why = "It stands on no test that pytest collects."
+            return self.say("unproven", why, "See whether the test is shadowed or misnamed.", "it covers no test")
+        return None
+
+    def _elsewhere(self) -> Verdict | None:
+        jobs = [job for job in self.case.jobs if self.covers[job.job.name].applies]
+        parts = {part for cover in self.covers.values() for part in cover.parts}
+        if beyond := width.beyond_the_jobs(self.skip, jobs, self.case.pythons, parts):
+            advice = "Add a job for that, or narrow the skip to it."
+            return self.say("unproven", f"It passes here, but {beyond}.", advice, "it points to where no job runs")
+        return None
+
+    def _repeated(self) -> Verdict | None:
+        some = self.skip.idiom == "parameter" or "argument." in self.skip.expanded or self.skip.idiom == "runtime-mark"
+        for job, proofs in self.proofs.items():
+            if doubt := next((proof.doubt for proof in proofs if proof.doubt), ""):
+                why = f"It passes{self._on(job)}, but in one run {doubt}, and no test does that alone."
+                return self.say("unproven", why, "Find what spoils the exit.", "an interpreter exited badly")
+            if all(proof.traces for proof in proofs) and (hollow := shortfall(proofs, some_parameters=some)):
+                return self._hollow(job, *hollow)
+            if hollow := shortfall((p for p in proofs if p.traces and p.traces[0].hollow), some_parameters=some):
+                return self._hollow(job, *hollow)
+        self.repeats = {job: list(filter(None, map(self._repeat, proofs))) for job, proofs in self.proofs.items()}
+        live = [proof for _, proof in self._every() if not proof.tally.obstacle]
+        fewest, needed = min(proof.tally.passes for proof in live), self.passes_needed
+        self.hopeful = all(self._goal(proof) >= needed or proof.tally.passes >= needed for proof in live)
+        if not self.hopeful:
+            why = f"It passed {count(fewest, 'time')}, but a reason that speaks of flakiness needs {needed} passes."
+            return self.say("unproven", why, f"Run with --repeat {needed}.", "its reason speaks of flakiness")
+        if any(self.repeats.values()):
+            why = f"It passed {fewest} of the {needed} times that a proof needs."
+            return self.say("unproven", why, GO_ON, "passes so far")
+        return None
+
+    def _hollow(self, job: str, test: str, how: str) -> Verdict:
+        untraced = [proof for proof in self.proofs[job] if 0 < len(proof.traces) < _TRACES and not proof.tally.obstacle]
+        self.repeats = {
+            job: [Repeat(p.trial, _TRACES - len(p.traces), p.seconds, traced=_TRACES) for p in untraced],
+        }
+        why = f"{test} passes{self._on(job)}, but {how}."
+        return self.say("unproven", why, "Make the test reach its checks.", "the pass checked too little")
+
+    def _goal(self, proof: Proof) -> int:
+        options = self.case.options
+        return min(self.passes_needed, options.repeat + proof.earlier * options.add_passes)
+
+    def _repeat(self, proof: Proof) -> Repeat | None:
+        if proof.tally.obstacle:
+            return None
+        if proof.suspect:
+            return Repeat(proof.trial, 1, proof.seconds, solo=True)
+        traced = int(not proof.traces)
+        passes = max(self._goal(proof) - proof.tally.passes, traced)
+        return Repeat(proof.trial, passes, proof.seconds, traced) if passes else None

@@ -1,0 +1,111 @@
+"""What a skip's words and condition say about whether it should be tried, and how often."""
+
+import re
+from collections.abc import Collection
+
+from unskip.model.jobs import Kind
+from unskip.model.skips import Skip
+
+PASSES_IF_FLAKY = 300
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile(r"\b(?:" + "|".join(patterns) + ")", re.IGNORECASE)
+
+
+_DANGEROUS = _any_of(
+    r"danger|destr(oy|uctive)|wip(e|es|ing)\b|eras(e|es|ing)\b|nukes?\b|irreversibl|rm -rf|reboot|shuts? down",
+    r"(delet|remov|dropp?|truncat|overwrit|rewrit|clobber|modif|chang|corrupt|purg|reset|clear|pollut|mess)\w* "
+    r"(\S+ ){0,3}(databases?|db|buckets?|tables|disks?|home|system|cluster|registry|files|director(y|ies)|"
+    r"folders?|repo(sitory)?|accounts?|machine|host|checkout|snapshots?|user'?s?'? \w+)\b",
+    r"(re)?generates? (\S+ ){0,2}(golden|snapshot|baseline|reference|expected|fixture)",
+    r"costs? (\S+ )?(money|credits?|\$)|bill(ing|ed|able)|paid\b|charges?\b|quota|rate[- ]limit",
+    r"(live|real|production|prod|external|remote|third[- ]party) (\S+ )?"
+    r"(api|service|server|endpoint|database|db|cluster|account|site|network|system|e-?mail|payment|order)s?\b",
+    r"(in|on|against|hits?|touch(es)?) prod(uction)?\b|sends? (\S+ ){0,2}(e-?mail|sms|notification|message)",
+    r"internet|network (access|connection|call|request)|(requires?|needs?|uses?|hits?|no) (the |a )?network",
+    r"download|credentials|api key",
+    r"(run|ran|execut|invok|trigger|launch|start|enabl|test|check|inspect|verif|only|for)\w* "
+    r"(\S+ ){0,4}(manual|by hand)",
+    r"manual(ly)?[ -](run|test|only|check|inspect|verif|execut|invo|use|step|interact)|^manual(ly)?\b",
+    r"interactive|(for|only) (local )?debugging|on demand|(run|use) (\S+ )?locally|(do not|don't|never) run",
+    r"oom\b|out[- ]of[- ]memory|memory[- ](intensive|hungry|heavy|hog|exhaust)|fork bomb",
+    r"(much|lots? of|huge|large|high|excessive|enough|insufficient|all( the)?|exhausts?|eats?) "
+    r"(\S+ ){0,2}(memory|ram|disk)\b",
+    r"\d+ ?(gb|gib|tb)\b|freezes? (the|my|your) ",
+)
+_SLOW = _any_of(
+    r"\w*slow(ly|er)?\b|too (long|much time|expensive|heavy)",
+    r"(takes?|taking|runs?) (\S+ ){0,3}(long|forever|ages|a while)",
+    r"(takes?|taking|runs?) (\S+ ){0,3}[~>]?\d+\S* ?(s|secs?|seconds?|mins?|minutes?|h|hours?)\b",
+    r"(takes?|taking|runs?) (\S+ ){0,3}(minutes|hours|time)\b|time[- ]consuming|long[- ](running|test)|lengthy",
+    r"expensive|(save|reduce|cut) (\S+ ){0,2}(run)?time|benchmark|stress test",
+)
+_DESIGN = _any_of(
+    r"abstract|base (test ?)?(class|case)|(not |in)applicable|n/a\b|(not|n't) apply|by design|on purpose",
+    r"intentional|deliberate|not (meant|intended|relevant|meaningful|needed|necessary|a (real )?test)\b",
+    r"irrelevant|meaningless|pointless|unnecessary|redundant|no need|nothing to (test|check|compare)",
+    r"makes? no sense|(not|n't) make (\w+ )?sense|(covered|tested) (by|in|elsewhere|separately|above|below)",
+    r"already (covered|tested)|only (relevant|applies|applicable|meaningful|makes sense|meant)|invalid combination",
+    r"(test|check)s? (is |are )?(only|just|specific) (for|to)\b|only (test|run)s?\b|\w+[- ](only|specific) test",
+)
+_FLAKY = _any_of(
+    r"flak|unreliabl|(not|n't) (\w+ )?(reliabl|stable|deterministic|always|consistently)|intermittent|sporadic",
+    r"prone to|occasional|sometimes|often|rare(ly)?\b|from time to time|now and then|once in|at times",
+    r"random(ly)? (\w+ )?(fail|crash|hang|error|segfault|time)|(fail|crash|hang|segfault)\w* (\w+ )?random",
+    r"non-?deterministic|unstable|instabilit|race\b|racy|timing|heisen|spurious|brittle|fragile|erratic",
+    r"some (\w+ )?(seeds|runs)|seed[- ]dependent|\d+ ?% of",
+)
+
+_LOOKS_FOR_SOMETHING = re.compile(
+    r"\bimported\(|\braised\([^)]*(Import|ModuleNotFound|FileNotFound|NotFound)|find_spec|import_module|importable"
+    r"|\bwhich \(|find_(executable|library)|(device|cpu|gpu)_count|num_(gpus|devices)|sys\.modules"
+    r"|\bnot\b[ (]*[\w. ()]*?\b\w*(ha(s|ve)_|hasattr|available|installed|found|exists|isfile|isdir|present|enabled)"
+    r"|\bnot\b[ (]*[\w. ()]*?\b(environ|getenv|getoption|getvalue|option\b)|not in os\.environ",
+    re.IGNORECASE,
+)
+_NAMES_A_CASE = re.compile(r"""(==|!=|\bin\b)[ (\[{]*['"]|['"] (not )?in\b""")
+_FINDS_NOTHING = re.compile(r"\bnot\b|\bis None\b|<|== (0|None|False)\b|is False")
+_IS_MISSING = _any_of(
+    r"(not|n't) (\w+ )?(installed|found|available|present|built|compiled|met|set)\b|unavailable",
+    r"no (\S+ ){1,3}(found|available|installed|detected)|(could|can)(not|n't| not) (find|import|load|run)",
+)
+_IS_WANTED = _any_of(r"requir|needs?\b|needed|missing|without|install|must (be|have)|depends on|no \w+$")
+
+
+def words(skip: Skip) -> str:
+    """The reason and the comments, less links, whose paths can spell anything."""
+    return re.sub(r"https?://\S+", "", f"{skip.reason} {skip.comment}").strip()
+
+
+def kinds(skip: Skip) -> list[Kind]:
+    said = words(skip)
+    tests: dict[Kind, object] = {
+        "dangerous": _DANGEROUS.search(said),
+        "slow": _SLOW.search(said),
+        "prerequisite": _is_prerequisite(skip, said),
+        "design": _DESIGN.search(said),
+    }
+    return [name for name, holds in tests.items() if holds]
+
+
+def _is_prerequisite(skip: Skip, said: str) -> bool:
+    if skip.idiom == "importorskip":
+        return True
+    both = f"{skip.expanded} ; {skip.condition}"
+    if not skip.condition or _LOOKS_FOR_SOMETHING.search(both):
+        return bool(skip.condition)
+    if _NAMES_A_CASE.search(skip.expanded) or "sys.version_info" in skip.expanded:
+        return False
+    return bool(_IS_MISSING.search(said) or (_IS_WANTED.search(said) and _FINDS_NOTHING.search(both)))
+
+
+def held(skip: Skip, include: Collection[Kind]) -> str:
+    """Why a skip is left to a person: "keep", "empty" or a kind. Empty if it may be lifted."""
+    if skip.keep or skip.empty:
+        return "keep" if skip.keep else "empty"
+    return next((name for name in kinds(skip) if name not in include), "")
+
+
+def speaks_of_flakiness(skip: Skip) -> bool:
+    return bool(_FLAKY.search(words(skip)))

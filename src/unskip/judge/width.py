@@ -1,0 +1,88 @@
+"""Rule 7: evidence speaks only for the jobs it ran on."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+
+from unskip.judge import places, worlds
+from unskip.judge.case import Known
+from unskip.model.skips import Skip
+
+_RANGES = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+
+
+def beyond_the_jobs(
+    skip: Skip, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]], parts: Collection[int]
+) -> str:
+    """What the skip covers that these jobs, on which it applies, do not show. Empty if nothing."""
+    for place, source in places.unmet(skip, jobs, pythons):
+        return f"its {source} points to {place}, and no job stands for that"
+    if not skip.expanded:
+        return ""
+    condition = worlds.parse(skip.expanded)
+    if condition is None:
+        return "unskip cannot read its condition, which may hold where no job runs"
+    if elsewhere := list(dict.fromkeys(_worlds(condition, jobs, pythons))):
+        return f"its condition also holds on {', '.join(elsewhere[:3])}, where no job runs"
+    for number, part in enumerate(skip.parts):
+        if number not in parts:
+            return f"`{part}` in its condition held on no job"
+    known = worlds.values(next(job.facts for job in jobs if job.facts))
+    if _alternatives(condition, known, positive=True) > len(skip.parts) or _is_open(condition, known, positive=True):
+        return f"`{skip.condition}` also covers cases that no job shows"
+    return ""
+
+
+def _worlds(condition: ast.expr, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]]) -> Iterator[str]:
+    mentioned = {ast.unparse(node) for node in ast.walk(condition) if isinstance(node, (ast.Attribute, ast.Call))}
+    ran = [job.facts for job in jobs if job.facts]
+    for facts in ran:
+        here = worlds.values(facts)
+        for name, fact, world in worlds.neighbours(facts, pythons):
+            there = worlds.values(world)
+            covered = any(
+                other.version[:2] == world.version[:2]
+                if fact == "version"
+                else getattr(other, fact) == getattr(world, fact)
+                for other in ran
+            )
+            # `os.name == "posix"` is about the platform, even between two that share that name.
+            about = {key for key in here if here[key] != there[key]} | ({"os.name"} if fact == "platform" else set())
+            if not covered and about & mentioned and worlds.evaluate(condition, there) is not False:
+                yield name
+
+
+def _alternatives(node: ast.expr, known: dict[str, object], *, positive: bool) -> int:
+    """How many alternatives the condition has that only a run can tell apart."""
+    if worlds.evaluate(node, known) is not worlds.UNKNOWN:
+        return 0
+    match node:
+        case ast.UnaryOp(ast.Not(), operand):
+            return _alternatives(operand, known, positive=not positive)
+        case ast.BoolOp(kind, operands):
+            least = int(isinstance(kind, ast.Or) == positive)
+            return sum(max(least, _alternatives(operand, known, positive=positive)) for operand in operands)
+        case ast.Compare(_, [ast.In()], [ast.Tuple(many) | ast.List(many) | ast.Set(many)]) if positive:
+            return len(many) if len(many) > 1 else 0
+    return 0
+
+
+def _is_open(node: ast.expr, known: dict[str, object], *, positive: bool) -> bool:
+    """Whether it holds for "all but" something, or for a range, of which a job shows one case."""
+    if worlds.evaluate(node, known) is not worlds.UNKNOWN:
+        return False
+    match node:
+        case ast.UnaryOp(ast.Not(), operand):
+            return _is_open(operand, known, positive=not positive)
+        case ast.BoolOp(_, operands):
+            return any(_is_open(operand, known, positive=positive) for operand in operands)
+    text = ast.unparse(node)
+    # A test's parameters take every value that they can take here, unless they name a device or the like.
+    of_parameters = "argument." in text and not any(place.is_in(places.spaced(text)) for place in places.PLACES)
+    if of_parameters and "argument.self" not in text and "argument.request.config" not in text:
+        return False
+    if not isinstance(node, ast.Compare):
+        return not positive
+    kind = node.ops[0]
+    if isinstance(kind, ast.In) and not isinstance(node.left, ast.Constant):
+        return not positive or not isinstance(node.comparators[0], (ast.Tuple, ast.List, ast.Set))
+    return isinstance(kind, _RANGES) or isinstance(kind, (ast.NotEq, ast.NotIn, ast.IsNot)) == positive

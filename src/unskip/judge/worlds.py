@@ -1,0 +1,126 @@
+"""Evaluates a condition as it would stand on another platform or Python, as far as its text allows."""
+
+import ast
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from unskip.model.jobs import Facts
+
+UNKNOWN: Any = type("Unknown", (), {})()
+
+_SYSTEMS = {
+    "linux": "Linux",
+    "darwin": "Darwin",
+    "win32": "Windows",
+    "freebsd14": "FreeBSD",
+    "emscripten": "Emscripten",
+}
+_SPOKEN = {"darwin": "macOS", "emscripten": "WebAssembly"}
+_MACHINES = ("x86_64", "aarch64", "arm64", "ppc64le", "s390x", "i686", "riscv64")
+_OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, container: item in container,
+    ast.NotIn: lambda item, container: item not in container,
+    ast.Pow: lambda base, power: base**power if power <= 64 else UNKNOWN,
+    ast.Sub: operator.sub,
+}
+_METHODS = ("startswith", "endswith", "lower", "upper")
+
+
+@cache
+def parse(condition: str) -> ast.expr | None:
+    try:
+        return ast.parse(condition.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+
+
+@cache
+def values(facts: Facts) -> dict[str, Any]:
+    return {
+        "sys.platform": facts.platform,
+        "os.name": "nt" if facts.platform == "win32" else "posix",
+        "platform.system()": _SYSTEMS.get(facts.platform, UNKNOWN),
+        "platform.machine()": facts.machine,
+        "sys.maxsize": 2 ** (facts.bits - 1) - 1,
+        "platform.architecture()": (f"{facts.bits}bit", ""),
+        "sys.byteorder": facts.byteorder,
+        "platform.python_implementation()": facts.implementation,
+        "sys.implementation.name": facts.implementation.lower(),
+        "sys.version_info": facts.version,
+        "sys.version_info.major": facts.version[0],
+        "sys.version_info.minor": facts.version[1],
+    }
+
+
+def neighbours(facts: Facts, pythons: Iterable[tuple[int, int]]) -> Iterator[tuple[str, str, Facts]]:
+    """Each world that differs from a job's in one fact: its name, that fact, and the world."""
+    for platform, system in _SYSTEMS.items():
+        yield _SPOKEN.get(platform, system), "platform", replace(facts, platform=platform)
+    for machine in _MACHINES:
+        yield machine, "machine", replace(facts, machine=machine)
+    for bits in (32, 64):
+        yield f"{bits}-bit builds", "bits", replace(facts, bits=bits)
+    for order in ("big", "little"):
+        yield f"{order}-endian machines", "byteorder", replace(facts, byteorder=order)
+    for implementation in ("CPython", "PyPy"):
+        yield implementation, "implementation", replace(facts, implementation=implementation)
+    for major, minor in pythons:
+        yield f"Python {major}.{minor}", "version", replace(facts, version=(major, minor, 99))
+
+
+def evaluate(node: ast.AST | None, known: Mapping[str, Any]) -> Any:
+    """The value, or UNKNOWN."""
+    try:
+        return _evaluate(node, known)
+    except (TypeError, ValueError, LookupError, AttributeError):
+        return UNKNOWN
+
+
+def _evaluate(node: ast.AST | None, known: Mapping[str, Any]) -> Any:
+    def of(*nodes: ast.AST) -> list[Any]:
+        found = [evaluate(inner, known) for inner in nodes]
+        if any(value is UNKNOWN for value in found):
+            raise ValueError
+        return found
+
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Attribute() | ast.Call() if ast.unparse(node) in known:
+            return known[ast.unparse(node)]
+        case ast.Tuple(elements) | ast.List(elements) | ast.Set(elements):
+            return tuple(of(*elements))
+        case ast.UnaryOp(ast.Not(), operand):
+            return not of(operand)[0]
+        case ast.BoolOp(kind, operands):
+            found = [evaluate(operand, known) for operand in operands]
+            decisive = isinstance(kind, ast.Or)
+            if any(value is not UNKNOWN and bool(value) == decisive for value in found):
+                return decisive
+            return UNKNOWN if any(value is UNKNOWN for value in found) else not decisive
+        case ast.Compare(left, kinds, rights):
+            sides = of(left, *rights)
+            return all(_OPERATORS[type(kind)](*sides[at : at + 2]) for at, kind in enumerate(kinds))
+        case ast.BinOp(left, kind, right):
+            return _OPERATORS[type(kind)](*of(left, right))
+        case ast.Slice(lower, upper, None):
+            return slice(*(of(bound)[0] if bound else None for bound in (lower, upper)))
+        case ast.Subscript(whole, index):
+            return operator.getitem(*of(whole, index))
+        case ast.Call(ast.Attribute(owner, method), given) if method in _METHODS:
+            return getattr(of(owner)[0], method)(*of(*given))
+    return UNKNOWN
+
+
+def is_false(condition: str, facts: Facts) -> bool:
+    value = evaluate(parse(condition), values(facts))
+    return value is not UNKNOWN and not value

@@ -1,0 +1,71 @@
+"""Edits to bytes. A trial and `fix` get their source from the same method."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from unskip.model.skips import Skip
+from unskip.patch import beacons, splices
+from unskip.patch.orphans import orphans
+from unskip.patch.prune import prune
+from unskip.project.imports import Imports
+from unskip.project.tree import Tree
+from unskip.syntax import Document
+
+Patch = dict[str, bytes]
+"""The new content of each file that changes."""
+
+_WORD = re.compile(rb"[A-Za-z_]\w*")
+
+
+def _by_file(skips: Iterable[Skip]) -> dict[str, list[Skip]]:
+    files = defaultdict(list)
+    for skip in skips:
+        files[skip.file].append(skip)
+    return files
+
+
+class Patcher:
+    def __init__(self, tree: Tree, imports: Imports) -> None:
+        self._tree = tree
+        self._imports = imports
+        self._lifted: dict[frozenset[str], bytes] = {}
+
+    def lift(self, skips: Iterable[Skip]) -> Patch:
+        patch = {}
+        for file, here in _by_file(skips).items():
+            key = frozenset(skip.id for skip in here)
+            if key not in self._lifted:
+                self._lifted[key] = self._lift(file, here)
+            patch[file] = self._lifted[key]
+        return patch
+
+    def _lift(self, file: str, skips: list[Skip]) -> bytes:
+        before = Document.decode(self._tree.read(file))
+        after = prune(before, [edit for skip in skips for edit in skip.edits])
+        cut = Counter(before.data.splitlines()) - Counter(after.data.splitlines())
+        lost = {word.decode() for line in cut for word in _WORD.findall(line)}
+
+        def is_exported(name: str) -> bool:
+            return file.endswith("__init__.py") or self._imports.is_imported_from(file, name)
+
+        if unused := list(orphans(before, after, lost, is_exported)):
+            after = prune(after, unused, take_comments=False)
+        return after.encode()
+
+    def instrument(self, skips: Iterable[Skip]) -> Patch:
+        return {
+            file: beacons.instrument(Document.decode(self._tree.read(file)), here).encode()
+            for file, here in _by_file(skips).items()
+        }
+
+    def keep(self, skips: Iterable[Skip]) -> Patch:
+        """Marks the last line of each skip `# unskip: keep`."""
+        patch = {}
+        for file, here in _by_file(skip for skip in skips if not skip.keep).items():
+            document = Document.decode(self._tree.read(file))
+            ends = [line.start() for line in re.finditer(rb"\r?\n|\Z", document.data)]
+            places = {ends[skip.end_line - 1] for skip in here}
+            marks = [splices.Splice(place, place, b"  # unskip: keep") for place in places]
+            patch[file] = Document(splices.apply(document.data, marks), document.encoding).encode()
+        return patch

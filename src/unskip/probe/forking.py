@@ -1,0 +1,45 @@
+"""Isolates a test in a fork, where that is safe."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+
+_DEVICES = ("/dev/nvidia", "/dev/kfd", "/dev/dri", "/dev/accel", "/dev/vfio")
+
+
+def is_safe() -> bool:
+    """Threads and device contexts do not survive a fork, and macOS's system libraries do not bear one."""
+    if sys.platform != "linux" or threading.active_count() > 1 or os.environ.get("UNSKIP_NO_FORK"):
+        return False
+    if any(os.path.realpath(link).startswith(_DEVICES) for link in glob.glob("/proc/self/fd/*")):
+        return False
+    if _threads() > 1:
+        # Some pools, such as OpenBLAS's, stop their threads for a fork and start them again when needed.
+        run(lambda: None)
+    return _threads() == 1
+
+
+def _threads() -> int:
+    return len(glob.glob("/proc/self/task/*"))
+
+
+def run(work: Callable[[], object]) -> int:
+    """Returns the child's exit status, or the negated signal that ended it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        child = os.fork()
+    if child == 0:
+        try:
+            work()
+        finally:
+            os._exit(0)
+    while True:
+        # An interrupt reaches the child too, and it has fixtures to tear down.
+        with contextlib.suppress(KeyboardInterrupt):
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -1,0 +1,111 @@
+"""Serves edited source in place of the checkout's, and keeps its bytecode out of the checkout.
+
+Child processes load this file alone, so it imports nothing from the probe.
+"""
+
+from __future__ import annotations
+
+import builtins
+import io
+import marshal
+import os
+import sys
+from collections.abc import Callable
+from importlib import _bootstrap_external, util
+from importlib.machinery import SourceFileLoader
+from typing import Any
+
+
+class _Opener:
+    """Not a function, since classes keep `open` as an attribute and must not bind it."""
+
+    def __init__(self, real: Callable[..., Any], overlay: Overlay) -> None:
+        self.__wrapped__ = real
+        self.__name__ = self.__qualname__ = real.__name__
+        self._overlay = overlay
+
+    def __call__(self, file: Any, *args: Any, **keywords: Any) -> Any:
+        mode = args[0] if args else keywords.get("mode", "r")
+        if mode in ("r", "rb", "rt"):
+            file = self._overlay.copy_of(file) or file
+        return self.__wrapped__(file, *args, **keywords)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+class Overlay:
+    def __init__(self, copies: dict[str, str], cache: str, trees: list[str]) -> None:
+        """`copies` maps real paths to edited copies, each in a folder named after its content."""
+        self.copies = copies
+        self.served: set[str] = set()
+        self._names = {os.path.basename(path) for path in copies}
+        self._cache = cache
+        self._trees = trees
+
+    @classmethod
+    def load(cls, manifest: str) -> Overlay:
+        with open(manifest, "rb") as stream:
+            return cls(*marshal.load(stream))
+
+    def save(self, manifest: str) -> None:
+        with open(manifest, "wb") as stream:
+            marshal.dump((self.copies, self._cache, self._trees), stream, 2)
+
+    def copy_of(self, file: object) -> str | None:
+        if not isinstance(file, (str, bytes, os.PathLike)):
+            return None
+        path = os.fsdecode(file)
+        if os.path.basename(path) not in self._names:
+            return None
+        path = os.path.realpath(path)
+        if path in self.copies:
+            self.served.add(path)
+        return self.copies.get(path)
+
+    def bytecode_for(self, source: str, usual: str) -> str:
+        """Where to keep a file's bytecode: the usual place only if it is unedited, and has some there."""
+        copy = self.copy_of(source)
+        if copy is not None:
+            return os.path.join(os.path.dirname(copy), os.path.basename(usual))
+        if os.path.exists(usual) or not source.startswith(tuple(self._trees)):
+            return usual
+        folder = os.path.splitdrive(os.path.dirname(source))[1].lstrip(os.sep)
+        return os.path.join(self._cache, folder, os.path.basename(usual))
+
+    def install(self) -> None:
+        usual_bytecode = util.cache_from_source
+        read = SourceFileLoader.get_data
+
+        def cache_from_source(path: Any, *args: Any, **keywords: Any) -> str:
+            return self.bytecode_for(os.fsdecode(path), usual_bytecode(path, *args, **keywords))
+
+        opener = _Opener(builtins.open, self)
+        replacements: list[tuple[object, str, object]] = [
+            (builtins, "open", opener),
+            (io, "open", opener),
+            (io, "open_code", _Opener(io.open_code, self)),
+            (SourceFileLoader, "get_data", lambda loader, path: read(loader, self.copy_of(path) or path)),
+            (_bootstrap_external, "cache_from_source", cache_from_source),
+            (util, "cache_from_source", cache_from_source),
+        ]
+        # These two hold on to `open` if something imported them first.
+        if "tokenize" in sys.modules:
+            replacements.append((sys.modules["tokenize"], "_builtin_open", opener))
+        if hasattr(sys.modules.get("pathlib"), "_NormalAccessor") and sys.version_info[:2] == (3, 10):
+            replacements.append((sys.modules["pathlib"]._NormalAccessor, "open", opener))
+        for owner, name, replacement in replacements:
+            setattr(owner, name, replacement)
+        sys.dont_write_bytecode = False
+
+    def install_in_pytest(self) -> None:
+        """pytest keeps the bytecode of the modules whose assertions it rewrites by itself."""
+        from _pytest.assertion import rewrite
+
+        usual_folder = rewrite.get_cache_dir
+
+        def get_cache_dir(file_path: Any) -> Any:
+            usual = usual_folder(file_path) / (file_path.stem + rewrite.PYC_TAIL)
+            return type(file_path)(self.bytecode_for(str(file_path), str(usual))).parent
+
+        rewrite.get_cache_dir = get_cache_dir

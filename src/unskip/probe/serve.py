@@ -1,0 +1,67 @@
+"""Starts pytest on the edited source, as a server that runs the tests that it is told to."""
+
+from __future__ import annotations
+
+import gc
+import hashlib
+import os
+import signal
+import sys
+from typing import Any
+
+from .channel import Channel
+from .overlay import Overlay
+
+
+def _store(cache: str, file: str, content: bytes) -> str:
+    """Keeps a copy under a name that depends on its content, so that its bytecode can be reused."""
+    folder = os.path.join(cache, "edited", hashlib.sha256(os.fsencode(file) + content).hexdigest()[:24])
+    copy = os.path.join(folder, os.path.basename(file))
+    if not os.path.exists(copy):
+        os.makedirs(folder, exist_ok=True)
+        with open(f"{copy}.{os.getpid()}", "wb") as stream:
+            stream.write(content)
+        os.replace(stream.name, copy)
+    return copy
+
+
+def _overlay(request: dict[str, Any]) -> Overlay:
+    root, cache = os.getcwd(), request["cache"]
+    copies = {
+        os.path.realpath(file): _store(cache, os.path.join(root, file), content.encode("latin-1"))
+        for file, content in request["patch"].items()
+    }
+    trees = [os.path.join(tree, "") for tree in (root, sys.prefix, sys.base_prefix)]
+    overlay = Overlay(copies, os.path.join(cache, "bytecode"), trees)
+    overlay.install()
+    if not request["survey"]:  # A survey's source runs only beside its listener.
+        os.environ["UNSKIP_OVERLAY"] = os.path.join(request["scratch"], "overlay")
+        overlay.save(os.environ["UNSKIP_OVERLAY"])
+        paths = [os.path.join(os.path.dirname(__file__), "boot"), os.environ.get("PYTHONPATH", "")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return overlay
+
+
+def main() -> int:
+    # Imports make many objects and little garbage. The server turns the collector back on before any test.
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    channel = Channel()
+    request = channel.receive()
+    overlay = _overlay(request)
+
+    import pytest
+
+    from .collection import Collection
+    from .options import Options
+    from .server import Server
+    from .survey import Listener
+
+    overlay.install_in_pytest()
+    collection = Collection(channel, request)
+    listener = Listener(request["survey"], collection) if request["survey"] else None
+    plugins = [Options(request), collection, Server(channel, collection, overlay, listener)]
+    cache = os.path.join(request["scratch"], "pytest-cache")
+    args = ["-o", f"cache_dir={cache}", *(["--assert=plain"] if listener else []), *request["args"]]
+    sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *request["args"]]
+    return int(pytest.main(args, plugins=[*plugins, *([listener] if listener else [])]))

@@ -1,0 +1,125 @@
+"""Takes the place of pytest's test loop: runs each test that unskip names, and reports on it."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+
+from . import forking
+from .beacons import UNITTEST_FLAGS
+from .channel import Channel
+from .collection import Collection
+from .outcomes import Reports
+from .overlay import Overlay
+from .survey import Listener
+from .tracing import TraceFunction, Tracer, tracing
+
+_clock = time.perf_counter  # A test may freeze the time.
+
+
+class Server:
+    def __init__(self, channel: Channel, collection: Collection, overlay: Overlay, listener: Listener | None) -> None:
+        self._channel = channel
+        self._collection = collection
+        self._overlay = overlay
+        self._listener = listener
+        self._reports = Reports()
+        self._on_call: TraceFunction | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        gc.freeze()
+        gc.enable()
+        self._collection.items.update((item.nodeid, item) for item in session.items)
+        self._channel.send(
+            "collected",
+            tests=list(dict.fromkeys(item.nodeid for item in session.items)),
+            states=self._collection.states,
+            shadowed=self._shadowed(),
+            **(self._listener.collected() if self._listener else {}),
+        )
+        forks = None
+        while command := self._channel.receive():
+            if command["alone"] and forks is None:
+                forks = forking.is_safe()
+            if command["alone"] and forks:
+                status = forking.run(lambda: self._run(command))
+                self._channel.send("ended", status=status)
+            elif not self._run(command) or command["alone"]:
+                break
+        self._channel.send("finished", failures=session.testsfailed)
+        return True
+
+    def _shadowed(self) -> dict[str, str]:
+        """The edited files that were imported from some other place."""
+        unread = [path for path in self._overlay.copies if path not in self._overlay.served]
+        found = {}
+        for path in unread:
+            file = os.path.relpath(path, self._collection.root).replace(os.sep, "/")
+            parts = file[: -len(".py")].split("/")
+            for start in range(max(len(parts) - 1, 1)):
+                origin = getattr(sys.modules.get(".".join(parts[start:])), "__file__", None)
+                if origin and "site-packages" in origin:
+                    found[file] = origin
+        return found
+
+    def _run(self, command: dict[str, Any]) -> bool:
+        """Returns whether the session can go on."""
+        item = self._collection.items[command["test"]]
+        following = self._collection.items.get(command["next"])
+        tracer = Tracer(item, str(self._collection.root)) if command["trace"] else None
+        self._on_call = self._listener.begin(item) if self._listener else tracer.on_call if tracer else None
+        self._reports = Reports()
+        process, started, stop = os.getpid(), _clock(), None
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except (pytest.exit.Exception, KeyboardInterrupt, SystemExit) as error:
+            stop = error
+            with contextlib.suppress(BaseException):
+                item.session._setupstate.teardown_exact(None)
+        if os.getpid() != process:  # The test forked, and this is its child.
+            os._exit(0)
+        outcome = {**self._reports.outcome(), "seconds": _clock() - started}
+        if stop is not None:
+            outcome.update(status="crashed", message=f"it ended the session with {type(stop).__name__}({stop})")
+        elif outcome["status"] == "passed":
+            for file in command["edited"]:
+                if os.path.realpath(self._collection.root / file) not in self._overlay.served:
+                    outcome.update(status="missing", message=f"the job did not read {file} from the checkout")
+            if tracer:
+                outcome["trace"] = tracer.report()
+        elif outcome["status"] == "skipped":
+            outcome["marked"] = _is_marked_off(item)
+        if self._listener:
+            outcome["sighting"] = self._listener.end(item)
+        self._channel.send("outcome", **outcome)
+        return stop is None
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Iterator[None]:
+        with tracing(self._on_call) if self._on_call else contextlib.nullcontext():
+            yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Iterator[None]:
+        outcome: Any = yield
+        if not outcome.excinfo:
+            self._reports.add(outcome.get_result(), call.excinfo.value if call.excinfo else None)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports.add(report)
+
+
+def _is_marked_off(item: pytest.Item) -> bool:
+    """Whether a mark or decorator settled the test's fate before anything ran."""
+    owners = (getattr(item, "cls", None), getattr(item, "function", None))
+    by_decorator = any(getattr(owner, flag, False) for owner in owners for flag in UNITTEST_FLAGS)
+    return by_decorator or bool(evaluate_skip_marks(item) or evaluate_xfail_marks(item))

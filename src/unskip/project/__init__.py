@@ -1,0 +1,1 @@
+"""The project under test: its root, settings, files and history."""

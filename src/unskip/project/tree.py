@@ -1,0 +1,88 @@
+"""The files of a project."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from unskip.project import git
+
+_ROOT_FILES = ("unskip.toml", "pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "setup.py")
+_FOREIGN_FOLDERS = {"__pycache__", "node_modules", "site-packages", "build", "dist"}
+_SOURCE = (".py", ".toml", ".ini", ".cfg")
+_BUILT = (".so", ".pyd", ".dll", ".dylib")
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder upwards that holds a project's settings or its repository; otherwise `start`."""
+    for folder in (start, *start.parents):
+        if any((folder / name).exists() for name in (*_ROOT_FILES, ".git")):
+            return folder
+    return start
+
+
+class Tree:
+    """A project's files, each read at most once, so that one command sees one state of them."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._read: dict[str, bytes] = {}
+
+    def read(self, file: str) -> bytes:
+        if file not in self._read:
+            self._read[file] = (self.root / file).read_bytes()
+        return self._read[file]
+
+    def peek(self, file: str) -> bytes:
+        """As `read`, for searches. The scanner is the one to report a file that cannot be read."""
+        try:
+            return self.read(file)
+        except OSError:
+            return b""
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Tracked files, and source that is not ignored. Other new files may be the output of tests."""
+        tracked = git.listed(self.root, "--cached", "--recurse-submodules")
+        new = git.listed(self.root, "--others", "--exclude-standard", "--directory") if tracked else ["./"]
+        found = [file for name in new for file in (self._walk(name) if name.endswith("/") else [name])]
+        if tracked and any(name.endswith("/") for name in new):
+            found = [*set(found) & set(git.listed(self.root, "--others", "--exclude-standard"))]
+        names = {*tracked, *(name for name in found if name.endswith(_SOURCE))}
+        return sorted(name for name in names if os.path.isfile(f"{self.root}/{name}"))
+
+    @cached_property
+    def modules(self) -> list[str]:
+        """Python files. A link to another of them is left out, or its skips would count twice."""
+        python = [file for file in self.files if file.endswith(".py")]
+        return [file for file in python if not os.path.islink(f"{self.root}/{file}")]
+
+    def _walk(self, top: str) -> Iterator[str]:
+        for folder, subfolders, names in os.walk(self.root / top):
+            path = Path(folder)
+            foreign = path.name.startswith(".") or path.name in _FOREIGN_FOLDERS
+            environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
+            if path != self.root and (environment or (foreign and "__init__.py" not in names)):
+                subfolders.clear()
+            else:
+                yield from ((path / name).relative_to(self.root).as_posix() for name in names)
+
+    def digest(self, changed: Mapping[str, bytes] | None = None) -> str:
+        """Changes whenever the source does, or an extension module built beside it."""
+        digest = hashlib.sha256()
+        for file in self.files:
+            if file.endswith(_SOURCE):
+                content = hashlib.sha256((changed or {}).get(file) or self.peek(file))
+            elif os.access(self.root / file, os.R_OK):
+                with open(self.root / file, "rb") as stream:
+                    content = hashlib.file_digest(stream, "sha256")
+            else:
+                continue
+            digest.update(os.fsencode(file) + content.digest())
+        for folder in sorted({os.path.dirname(file) for file in self.modules}):
+            for name in sorted(os.listdir(self.root / folder)):
+                if name.endswith(_BUILT):
+                    status = os.lstat(self.root / folder / name)
+                    digest.update(os.fsencode(f"{folder}/{name} {status.st_size} {status.st_mtime_ns}"))
+        return digest.hexdigest()

@@ -1,0 +1,163 @@
+"""`run` on the terminal: first what the user can act on, then the rest by the count."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from unskip.model.evidence import Confirmation
+from unskip.model.jobs import JobState
+from unskip.model.skips import Problem
+from unskip.model.verdicts import Result, Verdict, count
+from unskip.report.listing import said
+from unskip.report.page import COLOURS, Page
+
+_MOST_STALE = 20
+_MOST_DIFF_LINES = 50
+_MOST_GROUPS = 8
+_MOST_EXAMPLES = 3
+_PARTICULARS = re.compile(r"0x[0-9a-f]+|(?<![\w.])-?\d[\d.e+-]*")
+_PLAIN_ASSERTION = re.compile(r"(AssertionError: ?)?assert\b.*|AssertionError")
+
+
+def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: float) -> None:
+    page = Page()
+    by_name: dict[str, list[Verdict]] = defaultdict(list)
+    for verdict in result.judgement.verdicts:
+        by_name[verdict.name].append(verdict)
+    if by_name["stale"]:
+        _stale(page, by_name["stale"], result, diff)
+    sections: dict[str, Callable[[Page, list[Verdict]], None]] = {
+        "needed": _needed,
+        "flaky": _flaky,
+        "unproven": _unproven,
+        "held": _held,
+    }
+    for name, section in sections.items():
+        if by_name[name]:
+            section(page, by_name[name])
+            page.line()
+
+    total = count(len(result.judgement.verdicts), "skip")
+    counts = [(f"{len(by_name[name]):,} {name}", colour) for name, colour in COLOURS.items() if by_name[name]]
+    pieces = [piece for found in counts for piece in (", ", found)][1:]
+    page.line((total, "bold"), ": " if pieces else "", *pieces, f" ({_duration(seconds)})")
+    if problems:
+        page.line(f"{count(len({problem.file for problem in problems}), 'file')} could not be read in full.")
+    for job, error in result.errors.items():
+        page.line((f'Job "{job}" could not run: ', "red"), error)
+    if result.stopped:
+        cause = "The budget ran out" if result.stopped == "budget" else "Interrupted"
+        page.line(f"{cause}. The evidence is kept, and the next run goes on from it.")
+    if by_name["stale"]:
+        page.line('Apply the patch with "', ("unskip fix", "bold"), '". See the evidence with "unskip why FILE:LINE".')
+    elif counts and not result.errors:
+        page.line('Nothing is proven stale. See the evidence with "unskip why FILE:LINE".')
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
+
+
+def _heading(page: Page, verdicts: Sequence[Verdict], text: str) -> None:
+    name = verdicts[0].name
+    page.line((f"{name.capitalize()} ({len(verdicts):,})", COLOURS[name]), f": {text}")
+
+
+def _more(page: Page, number: int, what: str, indent: str = "  ") -> None:
+    if number > 0:
+        page.line((f"{indent}… and {number:,} more {what}".rstrip(), "dim"))
+
+
+def _stale(page: Page, verdicts: list[Verdict], result: Result, diff: bytes) -> None:
+    tests = {test for verdict in verdicts for test in verdict.passing}
+    _heading(page, verdicts, f"the patch turns {count(len(tests), 'test')} back on")
+    for verdict in verdicts[:_MOST_STALE]:
+        skip = verdict.skip
+        page.line((f"  {skip.site}  ", "cyan"), (f"{skip.target or '(module)'}  ", "bold"), said(skip), clip=True)
+    _more(page, len(verdicts) - _MOST_STALE, "")
+    page.line()
+    page.diff(diff, _MOST_DIFF_LINES)
+    page.line()
+    for state in result.jobs:
+        passes = [tally.passes for v in verdicts for tally in v.jobs.get(state.job.name, ()) if tally.passes]
+        proof = f"each test passed {count(min(passes), 'time')}, in as many interpreters" if passes else "none applies"
+        page.line(f"  Proof on {describe_job(state)}: {proof}.")
+        page.line(f"  {confirmed(result.judgement.confirmations.get(state.job.name, ()))}")
+    page.line()
+
+
+def describe_job(state: JobState) -> str:
+    facts = state.facts
+    where = (
+        f"{facts.implementation} {'.'.join(map(str, facts.version))}, {facts.platform} {facts.machine}" if facts else ""
+    )
+    notes = [where, *state.job.env, " ".join(state.job.args)]
+    return f'job "{state.job.name}" ({", ".join(filter(None, notes)) or "it cannot start"})'
+
+
+def confirmed(runs: Sequence[Confirmation]) -> str:
+    """How much of the suite the patch was confirmed on."""
+    names = {"class": "the affected classes", "file": "the affected files", "suite": "the whole suite"}
+    whole = [run for run in runs if run.complete][-1]
+    wider = [run for run in runs[runs.index(whole) + 1 :] if not run.complete]
+    parts = [f"{names[whole.question.scope.extent]} ({count(whole.ran, 'test')})"]
+    for run in wider:
+        where = names[run.question.scope.extent].replace("whole ", "")
+        parts.append(f"the first {run.ran:,} of {run.total:,} tests of {where}" if run.total else f"none of {where}")
+    text = f"Confirmed in the usual order on {', and on '.join(parts)}."
+    return text if whole.question.scope.extent == "suite" else f"{text} For all of it, run with --confirm suite."
+
+
+def _error_group(verdict: Verdict) -> str:
+    if _PLAIN_ASSERTION.fullmatch(verdict.cause):
+        return "an assertion fails"
+    return verdict.cause if verdict.cause.startswith("no result") else _PARTICULARS.sub("N", verdict.cause)
+
+
+def _groups(verdicts: Sequence[Verdict], key: Callable[[Verdict], str]) -> list[tuple[str, list[Verdict]]]:
+    groups = defaultdict(list)
+    for verdict in verdicts:
+        groups[key(verdict)].append(verdict)
+    return sorted(groups.items(), key=lambda group: (-_tests(group[1]), -len(group[1])))
+
+
+def _tests(verdicts: Sequence[Verdict]) -> int:
+    return len({test for verdict in verdicts for test in verdict.failing or verdict.passing})
+
+
+def _needed(page: Page, verdicts: list[Verdict]) -> None:
+    _heading(page, verdicts, "their tests still fail. By error, most tests first")
+    groups = _groups(verdicts, _error_group)
+    for error, members in groups[:_MOST_GROUPS]:
+        same = len({member.cause for member in members}) == 1
+        page.line(f"  {count(_tests(members), 'test'):>10}  ", (members[0].cause if same else error, "bold"), clip=True)
+        sites = ", ".join(member.skip.site for member in members[:2])
+        page.line((f"{'':14}{sites}{f' and {len(members) - 2} more' if len(members) > 2 else ''}", "dim"), clip=True)
+    _more(page, len(groups) - _MOST_GROUPS, "errors")
+
+
+def _flaky(page: Page, verdicts: list[Verdict]) -> None:
+    _heading(page, verdicts, "a test both passed and failed")
+    for verdict in verdicts[:_MOST_GROUPS]:
+        page.line((f"  {verdict.skip.site}  ", "cyan"), _brief(verdict), clip=True)
+    _more(page, len(verdicts) - _MOST_GROUPS, "")
+
+
+def _brief(verdict: Verdict) -> str:
+    return verdict.why.replace(f"{verdict.skip.file}::", "")
+
+
+def _unproven(page: Page, verdicts: list[Verdict]) -> None:
+    _heading(page, verdicts, "the evidence cannot settle these")
+    for cause, members in _groups(verdicts, lambda verdict: verdict.cause):
+        page.line(f"  {len(members):,} × ", (cause, "bold"), f". {members[0].advice}", clip=True)
+        for verdict in members[:_MOST_EXAMPLES]:
+            page.line((f"    {verdict.skip.site}  ", "cyan"), _brief(verdict), clip=True)
+        _more(page, len(members) - _MOST_EXAMPLES, "", "    ")
+
+
+def _held(page: Page, verdicts: list[Verdict]) -> None:
+    kinds = Counter(verdict.cause for verdict in verdicts)
+    advice = " Try a kind with --include KIND." if kinds.keys() - {"keep", "empty"} else ""
+    listed = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
+    _heading(page, verdicts, f"left to a person, and not run: {listed}.{advice}")

@@ -1,0 +1,159 @@
+"""When a skip applies: its own condition and the guards around it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from unskip import syntax
+from unskip.model.skips import Beacon
+from unskip.scan.modules import Module
+from unskip.scan.names import Defined, Imported, Names
+from unskip.scan.site import Site
+from unskip.syntax import children, field, parent, text
+
+_DEEPEST = 4
+_LONGEST = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """One expression that must hold, or one exception that must have been caught."""
+
+    module: Module
+    node: Node
+    negated: bool = False
+
+    def write(self, expression: str, alone: bool) -> str:
+        if self.node.type == "except_clause":
+            return f"raised({text(self.node.child_by_field_name('value')).partition(' as ')[0]})"
+        simple = self.node.type in ("identifier", "attribute", "call", "parenthesized_expression")
+        if self.negated:
+            return f"not {expression}" if simple else f"not ({expression})"
+        return expression if alone or self.node.type != "boolean_operator" else f"({expression})"
+
+
+def clauses(module: Module, site: Site) -> list[Clause]:
+    found = list(_guards(module, site.construct))[::-1]
+    if site.form.conditional and site.form.call:
+        home, call = site.form.call
+        positional, keywords = syntax.arguments(call)
+        own = keywords.get("condition") or next(iter(positional), None)
+        if own is not None and text(own) != "True":
+            found.append(Clause(home, own, site.form.conditional == "unless"))
+    return found
+
+
+def _guards(module: Module, node: Node) -> Iterator[Clause]:
+    for above in syntax.ancestors(node):
+        if above.type in (*syntax.DEFINITIONS, "decorated_definition"):
+            return
+        if above.type in ("if_statement", "elif_clause") and node == field(above, "consequence"):
+            yield Clause(module, field(above, "condition"))
+        elif above.type == "else_clause" and parent(above).type == "if_statement":
+            arms = [parent(above), *parent(above).children_by_field_name("alternative")[:-1]]
+            yield from (Clause(module, field(arm, "condition"), negated=True) for arm in reversed(arms))
+        elif above.type == "except_clause":
+            yield Clause(module, above)
+        elif above.type == "conditional_expression":
+            yield Clause(module, children(above)[1], negated=node != children(above)[0])
+        node = above
+
+
+def written(found: list[Clause]) -> str:
+    return " and ".join(clause.write(_one_line(clause.node), len(found) == 1) for clause in found)
+
+
+def _one_line(node: Node) -> str:
+    if node.child_count and "\n" in text(node) and node.type != "string":
+        pieces = " ".join(_one_line(child) for child in node.children if not child.is_extra)
+        return re.sub(r"(?<=[(\[.]) | (?=[)\],.])|(?<=\w) (?=\()(?<!and )(?<!or )(?<!not )(?<!in )", "", pieces)
+    return text(node)
+
+
+def expanded(found: list[Clause], names: Names) -> str:
+    def expand(clause: Clause) -> str:
+        if clause.node.type == "string":  # pytest evaluates a condition that is given as text.
+            return "".join(text(part) for part in children(clause.node)[1:-1])
+        return "" if clause.node.type == "except_clause" else _expand(clause.module, clause.node, names, 0)
+
+    return " and ".join(clause.write(f"({expand(clause)})", alone=True) for clause in found)
+
+
+def _expand(module: Module, node: Node, names: Names, depth: int) -> str:
+    if node.type in ("identifier", "attribute") and (meaning := _meaning(module, node, names, depth)):
+        return meaning
+    if node.type == "call" and (result := _returned(module, node, names)) and depth < _DEEPEST:
+        return f"({_expand(*result, names, depth + 1)})"
+    if node.type == "attribute":
+        return f"{_expand(module, field(node, 'object'), names, depth)}.{syntax.last_name(node)}"
+    if node.type == "keyword_argument":
+        return f"{syntax.name_of(node)}={_expand(module, field(node, 'value'), names, depth)}"
+    if node.type == "string" or not node.child_count:
+        return text(node)
+    return " ".join(_expand(module, child, names, depth) for child in node.children if not child.is_extra)
+
+
+def _meaning(module: Module, node: Node, names: Names, depth: int) -> str:
+    origins = names.origins(module, node)
+    defined = [origin for origin in origins if isinstance(origin, Defined)]
+    if any(_beside_import(origin.binding.node) for origin in defined):
+        return f"imported({text(node)!r})"
+    if len(origins) != 1:
+        return ""
+    if isinstance(origins[0], Imported):
+        return origins[0].dotted.lstrip(".")
+    binding = origins[0].binding
+    if binding.value is None:
+        local = syntax.enclosing(binding.node, "function_definition")
+        return f"argument.{text(node)}" if local and node.type == "identifier" else ""
+    if binding.value.type in syntax.DEFINITIONS or depth >= _DEEPEST:
+        return ""
+    meaning = _expand(origins[0].module, binding.value, names, depth + 1)
+    return f"({meaning})" if len(meaning) < _LONGEST else ""
+
+
+def _beside_import(statement: Node) -> bool:
+    """Whether a name is set by a `try` that imports something."""
+    attempt = syntax.enclosing(statement, "try_statement", *syntax.DEFINITIONS)
+    return attempt is not None and attempt.type == "try_statement" and "import" in text(field(attempt, "body"))
+
+
+def _returned(module: Module, call: Node, names: Names) -> tuple[Module, Node] | None:
+    """The expression behind a call of a one-line function that takes nothing."""
+    origins = names.origins(module, field(call, "function"))
+    if len(origins) != 1 or not isinstance(origins[0], Defined) or children(field(call, "arguments")):
+        return None
+    function = origins[0].binding.value
+    if function is None or function.type != "function_definition":
+        return None
+    body = [statement for statement in children(field(function, "body")) if not syntax.is_docstring(statement)]
+    if len(body) == 1 and body[0].type == "return_statement" and children(body[0]):
+        return origins[0].module, children(body[0])[0]
+    return None
+
+
+def alternatives(module: Module, site: Site, found: list[Clause]) -> Iterator[Beacon]:
+    """Beacons on each `or` operand and `in` element that stands at the site itself."""
+    for clause in found:
+        own = site.form.call and clause.node.start_byte >= site.form.call[1].start_byte
+        elsewhere = own and site.form.call and site.form.call[1] != site.use
+        if clause.module is module and not clause.negated and not elsewhere:
+            yield from _alternatives(clause.node, in_or=False)
+
+
+def _alternatives(node: Node, in_or: bool) -> Iterator[Beacon]:
+    inner = syntax.unwrapped(node)
+    operator = text(inner.child_by_field_name("operator")) if inner.type == "boolean_operator" else ""
+    among = inner.type == "comparison_operator" and inner.child_count == 3 and inner.children[1].type == "in"
+    elements = children(inner.children[2]) if among and inner.children[2].type in syntax.SEQUENCES else []
+    if len(elements) > 1 and inner.children[2].type != "set" and not any("splat" in e.type for e in elements):
+        parts = tuple(f"{_one_line(inner.children[0])} == {_one_line(element)}" for element in elements)
+        yield Beacon("among", inner.children[2].byte_range, parts)
+        return
+    if in_or and operator != "or":
+        yield Beacon("operand", node.byte_range, (_one_line(inner),))
+    if operator:
+        for side in ("left", "right"):
+            yield from _alternatives(field(inner, side), operator == "or")

@@ -1,0 +1,124 @@
+"""Follows a name through imports and assignments to where it comes from."""
+
+import sys
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from unskip import syntax
+from unskip.scan.modules import Binding, Module, Modules, Scope
+from unskip.syntax import text
+
+_NEVER_THE_PROJECT = sys.stdlib_module_names - {"test"} | {"pytest", "_pytest"}
+_LONGEST_CHAIN = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Defined:
+    """A name that the project binds."""
+
+    module: Module
+    binding: Binding
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """A module, or a name outside the project."""
+
+    dotted: str
+    importer: str
+
+
+Origin = Defined | Imported
+
+
+class Names:
+    def __init__(self, modules: Modules) -> None:
+        self.modules = modules
+        self._members: dict[tuple[str, str], list[Origin]] = {}
+
+    def origins(self, module: Module, node: Node, depth: int = 0) -> list[Origin]:
+        """What a name or a dotted name may stand for: one entry for each branch that binds it."""
+        if depth > _LONGEST_CHAIN:
+            return []
+        if node.type == "attribute":
+            name = text(syntax.field(node, "attribute"))
+            owners = self.origins(module, syntax.field(node, "object"), depth)
+            return [origin for owner in owners for origin in self._member(owner, name, depth + 1)]
+        if node.type != "identifier":
+            return []
+        name = text(node)
+        for scope in module.scopes_around(node):
+            bindings = scope.names.get(name, [])
+            if scope is not module.top or len(bindings) > 1:
+                bindings = _in_force(bindings, node)
+            if bindings:
+                return self._follow(module, bindings, depth)
+        return self._starred(module, module.top, name, depth)
+
+    def lookup(self, module: Module, dotted: str) -> list[Origin]:
+        """As `origins`, for a dotted name at the top of a module."""
+        first, *rest = dotted.split(".")
+        origins = self._top(module.file, first, 0)
+        for name in rest:
+            origins = [origin for owner in origins for origin in self._member(owner, name, 0)]
+        return origins
+
+    def _follow(self, module: Module, bindings: list[Binding], depth: int) -> list[Origin]:
+        origins: list[Origin] = []
+        for binding in bindings:
+            if binding.imported:
+                origins += self._imported(binding.imported, module.file, depth + 1)
+            else:
+                origins.append(Defined(module, binding))
+        return origins
+
+    def _locate(self, dotted: str, importer: str) -> str | None:
+        return None if dotted.partition(".")[0] in _NEVER_THE_PROJECT else self.modules.locate(dotted, importer)
+
+    def _imported(self, dotted: str, importer: str, depth: int) -> list[Origin]:
+        owner, _, name = dotted.rpartition(".")
+        owner = owner if owner.strip(".") else dotted[: -len(name)]
+        file = self._locate(owner, importer) if owner else None
+        if file is None or self._locate(dotted, importer):
+            return [Imported(dotted, importer)]
+        return self._top(file, name, depth)
+
+    def _top(self, file: str, name: str, depth: int) -> list[Origin]:
+        if (file, name) not in self._members:
+            self._members[file, name] = []  # Modules may import each other.
+            source = self.modules.tree.peek(file)
+            if (name.encode() in source or b"import *" in source) and (module := self.modules.readable(file)):
+                own = self._follow(module, module.top.names.get(name, []), depth)
+                self._members[file, name] = own or self._starred(module, module.top, name, depth)
+        return self._members[file, name]
+
+    def _starred(self, module: Module, scope: Scope, name: str, depth: int) -> list[Origin]:
+        origins: list[Origin] = []
+        for star in scope.stars:
+            file = self._locate(star, module.file)
+            origins += self._top(file, name, depth) if file else [Imported(f"{star}.{name}", module.file)]
+        return origins
+
+    def _member(self, owner: Origin, name: str, depth: int) -> list[Origin]:
+        if isinstance(owner, Imported):
+            return self._imported(f"{owner.dotted}.{name}", owner.importer, depth)
+        value = owner.binding.value
+        if value is None:
+            return []
+        if value.type == "class_definition":
+            return self._follow(owner.module, owner.module.scope(value).names.get(name, []), depth)
+        aliased = self.origins(owner.module, value, depth + 1)
+        return [origin for other in aliased for origin in self._member(other, name, depth + 1)]
+
+
+def _in_force(bindings: list[Binding], use: Node) -> list[Binding]:
+    """The bindings that can hold at a use, latest first: back to one that surely ran before it."""
+    found = []
+    for binding in reversed(bindings):
+        if binding.node.end_byte <= use.start_byte:
+            found.append(binding)
+            block = syntax.parent(binding.node)
+            if block.start_byte <= use.start_byte < block.end_byte:
+                break
+    return found or [binding for binding in bindings if binding.node.start_byte > use.start_byte]

@@ -1,0 +1,89 @@
+"""What people wrote about a skip: its reason, the comments around it and the issues that they cite."""
+
+import ast
+import re
+import warnings
+
+from tree_sitter import Node
+
+from unskip import syntax
+from unskip.scan.modules import Module
+from unskip.scan.names import Defined, Names
+from unskip.scan.site import Site
+from unskip.syntax import Document, children, field, text
+
+_ISSUE = re.compile(
+    r"https?://[^\s'\")>\]]+/(?:issues?|pull|browse|ticket|bugs?|merge_requests)/[\w-]*\d+"
+    r"|\b[\w.-]+/[\w.-]+#\d+|(?<![\w/&])#\d+\b|\b(?:gh|bpo)[-#]? ?\d+\b|\bb/\d{6,}"
+    r"|\b(?:issue|ticket)[ :]+\d+\b",
+    re.IGNORECASE,
+)
+KEEP = re.compile(r"\bunskip:\s*keep\b", re.IGNORECASE)
+
+
+def reason(site: Site, names: Names) -> str:
+    if site.form.call is None:
+        return ""
+    home, call = site.form.call
+    positional, keywords = syntax.arguments(call)
+    index = 2 if site.form.role == "importorskip" else 1 if site.form.conditional else 0
+    node = keywords.get("reason") or keywords.get("msg") or next(iter(positional[index:]), None)
+    return " ".join(_words(home, node, names, 0).split()) if node else ""
+
+
+def _words(module: Module, node: Node, names: Names, depth: int) -> str:
+    """The text of a string expression. What only a run could know stays as source."""
+    if node.type == "string":
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return str(ast.literal_eval(text(node)))
+        except (ValueError, SyntaxError):
+            return "".join(text(part) for part in children(node)[1:-1])
+    if node.type in ("concatenated_string", "parenthesized_expression"):
+        return "".join(_words(module, part, names, depth) for part in children(node))
+    if node.type == "binary_operator":
+        sides = children(node) if text(field(node, "operator")) == "+" else children(node)[:1]
+        return "".join(_words(module, side, names, depth) for side in sides)
+    if node.type == "call" and syntax.last_name(node) == "format" and field(node, "function").type == "attribute":
+        return _words(module, field(field(node, "function"), "object"), names, depth)
+    for origin in names.origins(module, node) if depth < 4 else ():
+        if isinstance(origin, Defined) and (value := origin.binding.value) and value.type not in syntax.DEFINITIONS:
+            return _words(origin.module, value, names, depth + 1)
+    return "{" + text(node) + "}"
+
+
+def _comments(document: Document, start: int, end: int) -> list[str]:
+    found = re.compile(rb"#+([^\r\n]*)")
+    comments, at = [], start
+    while match := found.search(document.data, at, end):
+        if document.is_comment(match.start()):
+            comments.append(match[1].decode().strip())
+            at = match.end()
+        else:
+            at = match.start() + 1
+    return comments
+
+
+def own_comment(document: Document, extent: Node, end: int) -> str:
+    """The comments on a skip's lines and just above them."""
+    return " ".join(_comments(document, document.comment_above(extent)[0], document.next_line(end - 1)))
+
+
+def nearby_comment(document: Document, extent: Node, end: int) -> str:
+    """As `own_comment`, with those that head the definition that it stands on, or first in."""
+    start, end = document.comment_above(extent)[0], document.next_line(end - 1)
+    definition = None
+    if extent.type == "decorator":
+        definition = field(syntax.parent(extent), "definition")
+    elif (around := syntax.enclosing(extent, "function_definition")) and extent in children(field(around, "body"))[:1]:
+        definition = around
+    comments = _comments(document, start, end)
+    if definition is not None:
+        top = document.comment_above(syntax.decorated(definition))
+        header = [text(node).lstrip("# ").strip() for node in definition.children if node.type == "comment"]
+        comments = [*_comments(document, *top), *comments, *header]
+    return " ".join(dict.fromkeys(filter(None, comments)))
+
+
+def issues(words: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_ISSUE.findall(words)))

@@ -1,0 +1,159 @@
+"""Python source as a syntax tree with byte ranges."""
+
+import io
+import tokenize
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+import tree_sitter_python
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
+from unskip.model.skips import Span
+
+LANGUAGE = Language(tree_sitter_python.language())
+DEFINITIONS = ("function_definition", "class_definition")
+SEQUENCES = ("list", "tuple", "set")
+
+
+@cache
+def _query(pattern: str) -> Query:
+    return Query(LANGUAGE, pattern)
+
+
+class Document:
+    """One file's text, held as UTF-8 whatever it was saved in."""
+
+    def __init__(self, data: bytes, encoding: str = "utf-8") -> None:
+        self.data = data
+        self.encoding = encoding
+
+    @classmethod
+    def decode(cls, saved: bytes) -> "Document":
+        """Raises SyntaxError or UnicodeError where Python could not read the file either."""
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(saved).readline)
+        return cls(saved.decode(encoding).encode(), encoding)
+
+    def encode(self) -> bytes:
+        return self.data.decode().encode(self.encoding)
+
+    @cached_property
+    def root(self) -> Node:
+        return Parser(LANGUAGE).parse(self.data).root_node
+
+    def find(self, pattern: str, within: Node | None = None) -> dict[str, list[Node]]:
+        """The captures of a tree-sitter query, each in the order of the source."""
+        captures = QueryCursor(_query(pattern)).captures(within or self.root)
+        return {name: sorted(nodes, key=lambda node: node.start_byte) for name, nodes in captures.items()}
+
+    def node_at(self, span: Span, kind: str) -> Node:
+        smallest = self.root.descendant_for_byte_range(*span)
+        assert smallest is not None
+        return next(node for node in (smallest, *ancestors(smallest)) if node.type == kind)
+
+    def line_start(self, offset: int) -> int:
+        return self.data.rfind(b"\n", 0, offset) + 1
+
+    def next_line(self, offset: int) -> int:
+        return self.data.find(b"\n", offset) + 1 or len(self.data)
+
+    def starts_line(self, node: Node) -> bool:
+        return not self.data[self.line_start(node.start_byte) : node.start_byte].strip()
+
+    def rest_of_line(self, offset: int) -> bytes:
+        return self.data[offset : self.next_line(offset)].strip()
+
+    def is_comment(self, offset: int) -> bool:
+        node = self.root.descendant_for_byte_range(offset, offset + 1)
+        return node is not None and node.type == "comment"
+
+    def comment_above(self, node: Node) -> Span:
+        """The comment lines that touch the top of a node, at its indentation. Empty if there are none."""
+        start = end = self.line_start(node.start_byte)
+        indent = self.data[end : node.start_byte]
+        while start and not indent.strip():
+            above = self.line_start(start - 1)
+            if not self.data.startswith(indent + b"#", above) or not self.is_comment(above + len(indent)):
+                break
+            start = above
+        return start, end
+
+
+def text(node: Node | None) -> str:
+    return node.text.decode() if node is not None and node.text is not None else ""
+
+
+def field(node: Node, name: str) -> Node:
+    """A child that the grammar guarantees."""
+    child = node.child_by_field_name(name)
+    assert child is not None, (node.type, name)
+    return child
+
+
+def parent(node: Node) -> Node:
+    above = node.parent
+    assert above is not None
+    return above
+
+
+def children(node: Node) -> list[Node]:
+    return [child for child in node.named_children if not child.is_extra]
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    above = node.parent
+    while above is not None:
+        yield above
+        above = above.parent
+
+
+def enclosing(node: Node, *kinds: str) -> Node | None:
+    return next((above for above in ancestors(node) if above.type in kinds), None)
+
+
+def decorated(definition: Node) -> Node:
+    """A function or class with its decorators."""
+    above = parent(definition)
+    return above if above.type == "decorated_definition" else definition
+
+
+def name_of(definition: Node) -> str:
+    return text(definition.child_by_field_name("name"))
+
+
+def last_name(node: Node) -> str:
+    """`c` for `a.b.c` and for `a.b.c()`."""
+    if node.type == "call":
+        return last_name(field(node, "function"))
+    return text(node.child_by_field_name("attribute") if node.type == "attribute" else node)
+
+
+def unwrapped(node: Node) -> Node:
+    while node.type == "parenthesized_expression" and children(node):
+        node = children(node)[0]
+    return node
+
+
+def arguments(call: Node) -> tuple[list[Node], dict[str, Node]]:
+    given = children(field(call, "arguments"))
+    keywords = {name_of(node): field(node, "value") for node in given if node.type == "keyword_argument"}
+    return [node for node in given if node.type != "keyword_argument"], keywords
+
+
+def code_end(node: Node) -> int:
+    """Where a node's code ends. The parser counts the comments after a block as part of it."""
+    while last := next((child for child in reversed(node.children) if not child.is_extra), None):
+        node = last
+    return node.end_byte
+
+
+def first_line(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+def last_line(node: Node) -> int:
+    return node.end_point[0] + 1
+
+
+def is_docstring(statement: Node) -> bool:
+    inside = children(statement) if statement.type == "expression_statement" else []
+    return len(inside) == 1 and inside[0].type in ("string", "concatenated_string")

@@ -1,0 +1,37 @@
+"""Carries out the runs that the judge wants. It knows no idiom, and no kind of job."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from unskip.errors import JobError
+from unskip.model.runs import AloneRun, ConfirmRun, RepeatRun, Run, SurveyRun
+from unskip.trial import alone, confirm, repeat, survey
+from unskip.trial.bench import Bench
+
+# A confirming run is one long process, so it starts first and the short ones fill the other cores.
+_ORDER = (ConfirmRun, SurveyRun, AloneRun, RepeatRun)
+
+
+async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[str, str]:
+    """Returns the jobs that could not run, each with its error."""
+    broken: dict[str, str] = {}
+
+    async def one(run: Run) -> None:
+        bench = benches[run.job]
+        try:
+            match run:
+                case SurveyRun():
+                    await survey.carry_out(run, bench)
+                case AloneRun():
+                    await alone.carry_out(run, bench)
+                case RepeatRun():
+                    await repeat.carry_out(run, bench)
+                case ConfirmRun():
+                    await confirm.carry_out(run, bench)
+        except* JobError as errors:
+            broken[run.job] = str(errors.exceptions[0])
+
+    async with asyncio.TaskGroup() as group:
+        for run in sorted(runs, key=lambda run: _ORDER.index(type(run))):
+            group.create_task(one(run))
+    return broken

@@ -1,0 +1,104 @@
+"""Repeats: each pass in a fresh interpreter, with a hash seed of its own."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+
+from unskip.model.evidence import Outcome, Stage
+from unskip.model.runs import Repeat, RepeatRun
+from unskip.trial.bench import Bench
+from unskip.trial.probe import Probe, Request, StartError, start
+
+STAGE = "Repeating those that pass"
+_SLACK = 3
+"""A test that passed within the limit gets this many times as long, for tracing and for a busy machine."""
+_QUICK = 1.0
+"""Tests under this many seconds take turns with their other runs. Slower ones overlap until one collides."""
+
+
+@dataclass
+class _Series:
+    bench: Bench
+    dropped: set[str] = field(default_factory=set)
+    """Tests that need no more passes from this series."""
+    collided: set[str] = field(default_factory=set)
+    abandoned: bool = False
+
+
+async def carry_out(run: RepeatRun, bench: Bench) -> None:
+    bench.progress.expect(STAGE, sum(repeat.passes for repeat in run.repeats))
+    series = _Series(bench)
+    shared = [repeat for repeat in run.repeats if not repeat.solo]
+    groups = [*([repeat] for repeat in run.repeats if repeat.solo), shared]
+    async with asyncio.TaskGroup() as tasks:
+        for repeats in filter(None, groups):
+            lifted = {skip for repeat in repeats for skip in repeat.trial.lifted}
+            for number in range(max(repeat.passes for repeat in repeats)):
+                due = [repeat for repeat in repeats if number < repeat.passes]
+                tasks.create_task(_pass(due, number, lifted, series))
+
+
+async def _pass(due: list[Repeat], number: int, lifted: set[str], series: _Series) -> None:
+    bench = series.bench
+    async with bench.machine.cores:
+        pending = {repeat.trial.test: repeat for repeat in due if repeat.trial.test not in series.dropped}
+        if series.abandoned and not due[0].solo:
+            pending = {}
+        for _ in range(len(due) - len(pending)):
+            bench.progress.advance(STAGE)
+        while pending:
+            request = Request(bench.lift(lifted), {repeat.trial.file for repeat in pending.values()}, list(pending))
+            outcomes: list[tuple[Repeat, Outcome]] = []
+            bad_exit = ""
+            try:
+                async with start(bench, request) as probe:
+                    await _run(probe, pending, number, outcomes, series)
+                    bad_exit = await probe.finish()
+            except StartError as error:
+                message = f"pytest cannot start: {error.cause}"
+                outcomes = [(pending.pop(test), Outcome(test, "failed", message=message)) for test in list(pending)]
+            finally:
+                bench.record([_stamp(repeat, outcome, bad_exit, bench) for repeat, outcome in outcomes])
+            series.abandoned |= bool(bad_exit)  # The judge must first find the test that spoils the exit.
+
+
+async def _run(
+    probe: Probe, pending: dict[str, Repeat], number: int, outcomes: list[tuple[Repeat, Outcome]], series: _Series
+) -> None:
+    machine = series.bench.machine
+    for test in [test for test in pending if test not in probe.tests]:
+        outcomes.append((pending[test], probe.not_collected(pending.pop(test).trial)))
+        series.dropped.add(test)
+    order = [test for test in probe.tests if test in pending]
+    for test, following in zip_longest(order, order[1:]):
+        repeat = pending.pop(test)
+        takes_turns = repeat.seconds < _QUICK or test in series.collided
+        async with machine.turns[test] if takes_turns else contextlib.nullcontext():
+            machine.running[test] += 1
+            overlapped = machine.running[test] > 1
+            try:
+                outcome = await probe.run(
+                    test,
+                    _SLACK * series.bench.timeout,
+                    following=following,
+                    trace=number < repeat.traced,
+                    lifted=repeat.trial.lifted,
+                )
+            finally:
+                machine.running[test] -= 1
+        if probe.reply.get("os_error") and (overlapped or machine.running[test]):
+            series.collided.add(test)
+            pending[test] = repeat
+        else:
+            outcomes.append((repeat, outcome))
+            series.bench.progress.advance(STAGE)
+            if outcome.status != "passed" or (outcome.trace and outcome.trace.hollow):
+                series.dropped.add(test)
+        if not probe.alive:
+            return
+
+
+def _stamp(repeat: Repeat, outcome: Outcome, bad_exit: str, bench: Bench) -> Outcome:
+    stage: Stage = "solo" if repeat.solo else "repeat"
+    return replace(outcome, lifted=repeat.trial.lifted, stage=stage, bad_exit=bad_exit, session=bench.session)
