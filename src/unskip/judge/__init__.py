@@ -48,7 +48,8 @@ def _hearings(case: Case) -> Iterator[Hearing]:
     proofs = {job.job.name: Proofs(case, job) for job in case.jobs}
     for skip in case.selected:
         held = case.held[skip.id]
-        if held in ("keep", "empty") or (held and len(case.reaches[skip.id].files) > _WIDE):
+        reach = case.reaches[skip.id]
+        if held in ("keep", "empty") or reach.boundless or (held and len(reach.files) > _WIDE):
             yield Hearing(case, skip, {}, {})
             continue
         own = {job: covers[job].of(skip) for job in covers}

@@ -60,6 +60,9 @@ class Hearing:
         applies = any(cover.applies for cover in self.covers.values())
         if (held := self.case.held[self.skip.id]) and (applies or not self._is_inactive()):
             return held_verdict(self.skip, held)
+        if self.case.reaches[self.skip.id].boundless:
+            why = "It stands in library code that any test may reach, so its tests cannot be told apart."
+            return self.say("unproven", why, 'Lift it with "fix --force", and run the suite.', "it is in library code")
         if verdict := self._failing() or self._unfinished():
             return verdict
         if self._is_inactive():

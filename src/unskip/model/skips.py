@@ -70,6 +70,8 @@ class Reach:
     files: frozenset[str]
     callers: frozenset[tuple[str, int]] = field(default_factory=frozenset)
     """The file and first line of each function that may call the skip's holder."""
+    boundless: bool = False
+    """It stands in library code that is used all over the project, so no bound was found."""
 
 
 @dataclass(frozen=True, slots=True)
