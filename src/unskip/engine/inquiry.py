@@ -52,11 +52,13 @@ class Inquiry:
             skips = {skip.id: skip for skip in workspace.skips_in(workspace.tree.modules)}
         held = {name: kinds.held(skip, run.options.include) for name, skip in skips.items()}
         pythons = supported_pythons(workspace.root)
-        self._case = Case(skips, selected, reaches, held, (), run.options, pythons, secrets.token_hex(4))
+        self._case = Case(
+            skips, selected, reaches, held, (), run.options, pythons, set(run.named), secrets.token_hex(4)
+        )
 
     def judgement(self, *, thrifty: bool = False) -> Judgement:
         jobs = [
-            Known(job.job, job.facts, self._evidence[name], job.inherited, self.errors.get(name, ""))
+            Known(job.job, job.facts, self._evidence[name], self.errors.get(name, ""))
             for name, job in ((state.job.name, state) for state in self._run.jobs)
         ]
         return judge(replace(self._case, jobs=jobs, thrifty=thrifty))

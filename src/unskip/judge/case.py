@@ -15,8 +15,6 @@ class Known:
     job: Job
     facts: Facts | None
     evidence: Evidence
-    inherited: Collection[str] = ()
-    """The names of the variables that it takes from its shell."""
     error: str = ""
     """Why it cannot run."""
 
@@ -32,6 +30,8 @@ class Case:
     options: Options
     pythons: Sequence[tuple[int, int]]
     """The versions that the project supports."""
+    named: Collection[str] = ()
+    """Files that the user named, which are collected even outside the project's `testpaths`."""
     session: str = ""
     thrifty: bool = False
     """Whether to finish cheap proofs before starting on dear ones."""

@@ -1,14 +1,14 @@
 """Rule 5: the whole patch is confirmed, and an edit that breaks something is found and dropped."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from unskip.judge.case import Case, Known
-from unskip.model.evidence import EXIT, Confirmation, Question, Scope
+from unskip.model.evidence import EXIT, Confirmation, Question, Scope, class_of
 from unskip.model.runs import ConfirmRun, Trial
 
 ALLOWANCE = 120.0
-"""Seconds that `auto` gives to the files, and again to the suite."""
+"""Seconds that `auto` gives to the classes, again to the files, and again to the suite."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,10 @@ def settle(case: Case, skips: Collection[str], trials: Mapping[str, Sequence[Tri
 def _round(
     case: Case, standing: Standing, trials: Mapping[str, Sequence[Trial]], *, widen: bool
 ) -> tuple[str, Blame] | None:
+    required, wider = _questions(case, standing.lifted, trials)
     standing.confirmed = True
-    for step, question in enumerate(_questions(case, standing.lifted, trials)):
-        if step == 1 and not standing.confirmed:
+    for question in (*required, *wider):
+        if question in wider and not standing.confirmed:
             break
         for job in case.jobs:
             run = job.evidence.confirmations.get(question)
@@ -60,32 +61,29 @@ def _round(
                 standing.confirmed = False
                 standing.wanted.append(open_question.run)
                 continue
-            if run is not None and (run.complete or step):
+            if run is not None and (run.complete or question.allowance):
                 standing.runs[job.job.name] = (*standing.runs.get(job.job.name, ()), run)
-            elif widen or not step:
-                standing.confirmed &= step > 0
+            elif widen or question in required:
+                standing.confirmed &= question in wider
                 standing.wanted.append(ConfirmRun(job.job.name, question))
     return None
 
 
-def _questions(case: Case, lifted: tuple[str, ...], trials: Mapping[str, Sequence[Trial]]) -> Iterator[Question]:
-    """The first must be answered in full. The others widen it."""
+def _questions(
+    case: Case, lifted: tuple[str, ...], trials: Mapping[str, Sequence[Trial]]
+) -> tuple[list[Question], list[Question]]:
+    """The runs that a patch cannot do without, and those that widen them."""
     covered = [trial for skip in lifted for trial in trials[skip]]
     files = tuple(sorted({*(trial.file for trial in covered), *(case.skips[skip].file for skip in lifted)}))
-    if case.options.confirm == "auto":
-        nodes = tuple(sorted({_class_of(trial.test) for trial in covered}))
-        yield Question(lifted, Scope("class", files, nodes))
-    allowance = ALLOWANCE if case.options.confirm == "auto" else None
-    if case.options.confirm != "suite":
-        yield Question(lifted, Scope("file", files), allowance=allowance)
-    if case.options.confirm != "file":
-        yield Question(lifted, Scope("suite"), allowance=allowance)
-
-
-def _class_of(test: str) -> str:
-    """Its class followed by `::`, or the test itself if it has none."""
-    owner = test.partition("[")[0].rpartition("::")[0]
-    return owner + "::" if "::" in owner else test
+    if case.options.confirm != "auto":
+        return [Question(lifted, Scope("file", files) if case.options.confirm == "file" else Scope("suite"))], []
+    tests = tuple(sorted({trial.test for trial in covered}))
+    classes = tuple(sorted(set(map(class_of, tests))))
+    # However long the classes take, the lifted tests themselves run to the end.
+    required = [Question(lifted, Scope("tests", files, tests))]
+    if classes != tests:
+        required.append(Question(lifted, Scope("class", files, classes), allowance=ALLOWANCE))
+    return required, [Question(lifted, scope, allowance=ALLOWANCE) for scope in (Scope("file", files), Scope("suite"))]
 
 
 def _ask(job: Known, question: Question) -> Confirmation:
@@ -101,7 +99,7 @@ def _culprit(job: Known, run: Confirmation) -> tuple[str, Blame] | None:
     if run.skipped:
         # A test that skips itself by itself, with no patch, is no loss. That is quick to see.
         tests = tuple(sorted(run.skipped))
-        unpatched = _ask(job, Question((), Scope("class", scope.files, tests)))
+        unpatched = _ask(job, Question((), Scope("tests", scope.files, tests)))
         suspects |= set(tests) - {*unpatched.skipped, *unpatched.failures}
     if not suspects:
         return None

@@ -41,13 +41,18 @@ class Covers:
         cover = Cover()
         for file in sorted(self._case.reaches[skip.id].files):
             survey = self._surveys.get(file)
-            if not survey or skip.id not in self._asked[file] or not all(map(self._case.held.get, survey.obeyed)):
+            if not survey or skip.id not in self._asked[file] or self._is_outdated(survey):
                 cover.unsurveyed.append(file)
                 continue
             self._read_file(skip, survey, cover)
             for seen in self._sightings[file, skip.id]:
                 self._read_test(skip, file, seen, cover)
         return cover
+
+    def _is_outdated(self, survey: Survey) -> bool:
+        """Whether this run would see more: a skip is no longer held, or a file is now asked for by name."""
+        asked_for = survey.state == "absent" and survey.file in self._case.named and not survey.named
+        return asked_for or not all(map(self._case.held.get, survey.obeyed))
 
     def _read_file(self, skip: Skip, survey: Survey, cover: Cover) -> None:
         cover.applies |= skip.id in survey.fired

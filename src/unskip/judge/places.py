@@ -108,7 +108,7 @@ def _stands_for(job: Known, place: Place, skip: Skip) -> bool:
         same = there == job.facts or ("machine" in place.facts and place.is_in(job.facts.machine))
         return same or worlds.is_false(skip.expanded, there)
     switches = [f"{name} {value}" for name, value in job.job.env.items() if value.lower() not in _OFF]
-    own = " ".join([job.job.name, *switches, *(["CI"] if "CI" in job.inherited else [])])
+    own = " ".join([job.job.name, *switches])
     # The skip applies on this job, so a condition that looks for the place has found it here.
     detected = f"{skip.condition} {skip.expanded}" if not re.search(r"\bnot\b|!=", skip.expanded) else ""
     return place.is_in(spaced(f"{own} {detected}")) or place.is_in(f"{own} {detected}")

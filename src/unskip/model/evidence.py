@@ -41,6 +41,8 @@ class Survey:
     shadowed: dict[str, str] = field(default_factory=dict)
     """Files of the checkout that the job imports from elsewhere."""
     bad_exit: str = ""
+    named: bool = False
+    """Whether the user had named the file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +78,16 @@ class Outcome:
 class Scope:
     """The tests of a confirming run."""
 
-    extent: Literal["class", "file", "suite"]
+    extent: Literal["tests", "class", "file", "suite"]
     files: tuple[str, ...] = ()
     nodes: tuple[str, ...] = ()
     """Tests and classes to keep from those files. All of them if empty."""
+
+
+def class_of(test: str) -> str:
+    """A test's class followed by `::`, or the test itself if it has none."""
+    owner = test.partition("[")[0].rpartition("::")[0]
+    return owner + "::" if "::" in owner else test
 
 
 @dataclass(frozen=True, slots=True)

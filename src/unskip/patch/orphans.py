@@ -38,7 +38,14 @@ def orphans(before: Document, after: Document, lost: set[str], is_exported: Call
 def _mentions(document: Document, name: str) -> list[Node]:
     found = re.finditer(rb"%b\b" % re.escape(name.encode()), document.data)
     nodes = [document.root.descendant_for_byte_range(*match.span()) for match in found]
-    return [node for node in nodes if node and (text(node) == name or _is_code_in_text(node, name))]
+    return [node for node in nodes if node and (_is_name(node, name) or _is_code_in_text(node, name))]
+
+
+def _is_name(node: Node, name: str) -> bool:
+    """An identifier, or an entry of `__all__`."""
+    if node.type == "identifier" or text(node) != name:
+        return text(node) == name
+    return text(syntax.enclosing(node, "expression_statement")).startswith("__all__")
 
 
 def _is_code_in_text(node: Node, name: str) -> bool:

@@ -97,7 +97,12 @@ def describe_job(state: JobState) -> str:
 
 def confirmed(runs: Sequence[Confirmation]) -> str:
     """How much of the suite the patch was confirmed on."""
-    names = {"class": "the affected classes", "file": "the affected files", "suite": "the whole suite"}
+    names = {
+        "tests": "the lifted tests",
+        "class": "the affected classes",
+        "file": "the affected files",
+        "suite": "the whole suite",
+    }
     whole = [run for run in runs if run.complete][-1]
     wider = [run for run in runs[runs.index(whole) + 1 :] if not run.complete]
     parts = [f"{names[whole.question.scope.extent]} ({count(whole.ran, 'test')})"]

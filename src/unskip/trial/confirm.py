@@ -5,7 +5,7 @@ import contextlib
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from unskip.model.evidence import EXIT, FAILURES, Confirmation, Question
+from unskip.model.evidence import EXIT, FAILURES, Confirmation, Question, class_of
 from unskip.model.runs import ConfirmRun
 from unskip.trial.bench import Bench
 from unskip.trial.probe import Probe, Request, StartError, start
@@ -26,11 +26,10 @@ class _Tally:
 
 async def carry_out(run: ConfirmRun, bench: Bench) -> None:
     question, scope = run.question, run.question.scope
-    extent = {"class": "classes", "file": "files", "suite": "suite"}[scope.extent]
+    extent = {"tests": "lifted tests", "class": "classes", "file": "files", "suite": "suite"}[scope.extent]
     first = question.lifted and question.focus is None and not question.attempt
     tally = _Tally(f"Confirming on the {extent}" if first else "Comparing with and without the patch")
-    # A class keeps all its methods, so only a list of plain tests can narrow the collection.
-    only_tests = scope.nodes if not any(node.endswith("::") for node in scope.nodes) else ()
+    only_tests = scope.nodes if scope.extent == "tests" else ()
     request = Request(bench.lift(question.lifted), scope.files, only_tests, seed=bench.seed)
     answered = False
     try:
@@ -62,9 +61,7 @@ async def _confirm(request: Request, question: Question, tally: _Tally, limit: a
 
 def _order(probe: Probe, question: Question) -> list[str]:
     nodes = set(question.scope.nodes)
-    order = [
-        t for t in probe.tests if not nodes or t in nodes or t.partition("[")[0].rpartition("::")[0] + "::" in nodes
-    ]
+    order = [test for test in probe.tests if not nodes or test in nodes or class_of(test) in nodes]
     if question.focus is None or EXIT in question.focus:
         return order
     focus = set(question.focus)

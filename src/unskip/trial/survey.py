@@ -132,4 +132,5 @@ def _record(
         tests=tuple(heard.sightings.values()),
         shadowed=probe.collected["shadowed"],
         bad_exit=bad_exit,
+        named=file in bench.named,
     )

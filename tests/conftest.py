@@ -1,0 +1,128 @@
+"""Tests write a tiny project, and run the real command on it."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from unskip.cli import main
+
+GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+
+
+class Project:
+    def __init__(self, root, state):
+        self.root = root
+        self.state = state
+        """A folder outside the checkout, which the project's tests know as $STATE."""
+        self.python = sys.executable
+        self.env = {"STATE": str(state)}
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
+        return self
+
+    def tests(self, content, name="test_a.py"):
+        """Writes a test file with the usual imports."""
+        head = "import os\nimport sys\nimport unittest\n\nimport pytest\n\n"
+        return self.write(name, head + textwrap.dedent(content))
+
+    def read(self, name="test_a.py"):
+        return (self.root / name).read_text()
+
+    def git(self, *args, **settings):
+        return subprocess.run([*GIT, *args], cwd=self.root, check=True, capture_output=True, **settings).stdout
+
+    def commit(self, message="Start"):
+        for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", message]):
+            self.git(*step)
+        return self
+
+    def environment(self):
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        return inherited | {"VIRTUAL_ENV": str(Path(self.python).parent.parent)} | self.env
+
+    def start(self, *args, cwd="."):
+        return subprocess.Popen(
+            [sys.executable, "-m", "unskip", *args],
+            cwd=self.root / cwd,
+            env=self.environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+        )
+
+    def unskip(self, *args, status=0, cwd="."):
+        process = self.start(*args, cwd=cwd)
+        out, err = process.communicate(timeout=240)
+        assert "Traceback" not in err, err
+        assert process.returncode == status, out + err
+        return subprocess.CompletedProcess(args, status, out, err)
+
+    def report(self, *args, status=0):
+        """The JSON of a run. Few passes keep it short; a later --repeat wins."""
+        return json.loads(self.unskip("run", "--format", "json", "--repeat", "2", *args, status=status).stdout)
+
+    def run(self, *args, status=0):
+        """Each skip's entry, by its reason."""
+        return {skip["reason"] or skip["name"]: skip for skip in self.report(*args, status=status)["skips"]}
+
+    def verdicts(self, *args, status=0):
+        return {reason: skip["verdict"] for reason, skip in self.run(*args, status=status).items()}
+
+    def pytest(self, *args):
+        command = [self.python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", *args]
+        return subprocess.run(command, cwd=self.root, env=self.environment(), capture_output=True, text=True)
+
+    def runs_of(self, name):
+        path = self.state / name
+        return len(path.read_text()) if path.exists() else 0
+
+
+@pytest.fixture
+def project(tmp_path):
+    for name in ("project", "state"):
+        (tmp_path / name).mkdir()
+    return Project(tmp_path / "project", tmp_path / "state")
+
+
+@pytest.fixture
+def counting(project):
+    """A project whose tests can call `count(name)`, which returns how often that has been called."""
+    return project.write(
+        "counter.py",
+        """
+        import os
+
+        def count(name):
+            with open(os.path.join(os.environ["STATE"], name), "ab", buffering=0) as log:
+                log.write(b".")
+                return log.tell()
+        """,
+    )
+
+
+@pytest.fixture
+def in_process(project, monkeypatch, capsys):
+    """Calls the command without a new interpreter, for those that run no test."""
+    monkeypatch.chdir(project.root)
+
+    def call(*args, status=0):
+        found = main(args)
+        output = capsys.readouterr()
+        assert found == status, output.err
+        return output
+
+    return call
+
+
+@pytest.fixture
+def listed(in_process):
+    return lambda *args: json.loads(in_process("list", "--format", "json", *args).out)["skips"]

@@ -1,0 +1,38 @@
+"""What a skip's words and condition say before anything runs."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind"),
+    [
+        ('reason="drops the staging database"', "dangerous"),
+        ('reason="only run this by hand"', "dangerous"),
+        ('reason="talks to the real payment API"', "dangerous"),
+        ('reason="needs 64 GB"', "dangerous"),
+        ('reason="takes about 20 minutes"', "slow"),
+        ('reason="abstract class"', "design"),
+        ('reason="does not apply to sparse input"', "design"),
+        ('not shutil.which("cc"), reason="x"', "prerequisite"),
+        ('not HAS_X, reason="x"', "prerequisite"),
+        ('lib is None, reason="x"', "prerequisite"),
+        ('not os.environ.get("NIGHTLY"), reason="x"', "prerequisite"),
+        ('not torch.cuda.is_available(), reason="x"', "prerequisite"),
+        ('not thing, reason="thing is not installed"', "prerequisite"),
+        ('ON_ROCM, reason="does not work on ROCm"', None),
+        ('ON_XPU, reason="not supported on XPU"', None),
+        ('backend() == "numpy", reason="requires a trainable backend"', None),
+        ('reason="hangs"', None),
+        ('reason="differs from the manually computed value"', None),
+        ('reason="https://example.org/slow/issues/1"', None),
+    ],
+)
+def test_held_kind(project, listed, arguments, kind):
+    head = "try:\n    import lib\nexcept ImportError:\n    lib = None\n"
+    project.tests(f"{head}@pytest.mark.skipif({arguments})\ndef test():\n    f()\n")
+    assert [skip["held"] for skip in listed()] == [kind]
+
+
+def test_a_comment_is_part_of_the_reason(project, listed):
+    project.tests("# Far too slow.\n@pytest.mark.skip\ndef test():\n    f()\n")
+    assert [skip["held"] for skip in listed()] == ["slow"]
