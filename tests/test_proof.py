@@ -181,9 +181,13 @@ def test_a_test_that_no_job_runs_blocks_removal(project):
         """
     )
     skips = project.run()
-    assert [skips[reason]["verdict"] for reason in ("base", "deselected", "behind")] == ["unproven"] * 3
+    assert [skips[reason]["verdict"] for reason in ("base", "deselected", "behind")] == [
+        "unproven",
+        "too-wide",
+        "unproven",
+    ]
     assert "No module named 'gone'" in skips["base"]["why"]
-    assert "test_a[2]" in skips["deselected"]["why"]
+    assert skips["deselected"]["passing"] == ["test_a.py::test_a[1]"]
 
 
 def test_each_guard_is_judged_on_the_tests_that_it_stops(project):
@@ -302,7 +306,8 @@ def test_evidence_speaks_only_for_the_job(project):
         for number, (reason, condition) in enumerate((kept | removed).items())
     )
     project.tests(head + body + '@pytest.mark.skip("name")\ndef test_cuda_sum():\n    assert sys\n')
-    assert project.verdicts() == dict.fromkeys([*kept, "name"], "unproven") | dict.fromkeys(removed, "stale")
+    narrowed = dict.fromkeys(["fails on Windows", "list", "either"], "too-wide")
+    assert project.verdicts() == dict.fromkeys([*kept, "name"], "unproven") | narrowed | dict.fromkeys(removed, "stale")
 
 
 def test_jobs_are_never_pooled(project):

@@ -8,6 +8,7 @@ from unskip.engine import fixing
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
 from unskip.evidence.store import open_store
+from unskip.judge import kinds
 from unskip.model.skips import Skip
 from unskip.model.verdicts import count
 from unskip.patch import Patch, files
@@ -30,19 +31,19 @@ def main(arguments: argparse.Namespace) -> int:
         with Progress() as progress:
             judgement = fixing.prove(workspace, store, last, skips, progress)
         for verdict in judgement.verdicts:
-            if verdict.skip.id in named and verdict.name != "stale":
+            if verdict.skip.id in named and not verdict.change:
                 raise RefusedError(
                     f"{verdict.skip.site} is {verdict.name}, so nothing was changed. {verdict.why.rstrip('.')}. "
                     "To lift it all the same, use --force."
                 )
-        stale = judgement.stale
+        stale = judgement.changes
         if not stale:
-            print('No skip is proven stale, so there is nothing to fix. See "unskip run".', file=sys.stderr)
+            print('No skip is proven stale or too wide, so there is nothing to fix. See "unskip run".', file=sys.stderr)
         elif arguments.diff:
             _print_diff(workspace, workspace.patcher.lift(stale))
         else:
             fixing.apply(workspace, store, last, stale)
-            _print_done(stale, "Removed {}")
+            _print_done(stale, "Removed or narrowed {}" if any(skip.remains for skip in stale) else "Removed {}")
     return 0
 
 
@@ -50,6 +51,11 @@ def _without_evidence(workspace: Workspace, targets: Sequence[Target], arguments
     if not targets or any(target.line is None for target in targets):
         raise UnskipError(f"--{'force' if arguments.force else 'keep'} takes only FILE:LINE. Name each skip.")
     skips, _ = workspace.select(targets)
+    # Where skips share a line, as in a row's list of decorators, one that is held stays.
+    liftable = {(skip.file, skip.line) for skip in skips if not kinds.held(skip, ())}
+    skips = [skip for skip in skips if not (kinds.held(skip, ()) and (skip.file, skip.line) in liftable)]
+    for skip in (skip for skip in skips if skip.hold == "taken" and arguments.force):
+        raise RefusedError(f"{skip.site} would get a name that another test has. Rename one of them first.")
     patch = workspace.patcher.lift(skips) if arguments.force else workspace.patcher.keep(skips)
     if arguments.diff:
         _print_diff(workspace, patch)
@@ -66,6 +72,10 @@ def _print_diff(workspace: Workspace, patch: Patch) -> None:
 def _print_done(skips: Sequence[Skip], summary: str) -> None:
     page = Page()
     for skip in skips:
-        page.line((f"{skip.site}  ", "cyan"), skip.target or "(module)")
+        page.line(
+            (f"{skip.site}  ", "cyan"),
+            skip.target or "(module)",
+            f"  (narrowed to {skip.remains})" * bool(skip.remains),
+        )
     what = f"{count(len(skips), 'skip')} in {count(len({skip.file for skip in skips}), 'file')}"
     page.line((summary.format(what) + ".", "bold"))

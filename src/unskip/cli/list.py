@@ -2,13 +2,13 @@
 
 import argparse
 
-from unskip.engine.workspace import Workspace
+from unskip.cli import common
 from unskip.report import data, listing
 
 
 def main(arguments: argparse.Namespace) -> int:
-    workspace = Workspace()
-    skips, problems = workspace.select(workspace.targets(arguments.targets))
+    workspace, _ = common.workspace_and_jobs(arguments)
+    skips, problems = common.chosen(workspace, arguments)
     commits = workspace.commits(skips) if arguments.age else None
     if commits:
         skips.sort(key=lambda skip: commits[skip.id].date if skip.id in commits else "9999")

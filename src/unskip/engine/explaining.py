@@ -1,4 +1,4 @@
-"""`why`: the skips on a test, and the verdicts that the stored evidence supports. Nothing is run."""
+"""`why`: the skips on a test, and the verdicts that the stored evidence supports."""
 
 import re
 from collections.abc import Sequence
@@ -8,17 +8,19 @@ from unskip.engine import fixing
 from unskip.engine.inquiry import Inquiry
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
-from unskip.evidence.store import open_store, state_folder
+from unskip.evidence.store import LastRun, open_store, state_folder
 from unskip.judge import kinds
 from unskip.judge.hearing import held_verdict
 from unskip.model.files import looks_like_tests
-from unskip.model.jobs import JobState
+from unskip.model.patterns import TestIndex
 from unskip.model.skips import Skip
 from unskip.model.verdicts import Judgement, Verdict
 
+_UNTRIED = "It has not been tried yet."
 
-def skips_near(workspace: Workspace, subject: str) -> tuple[str, list[Skip]]:
-    """The end of the test's id, and every skip that could reach its file."""
+
+def skips_near(workspace: Workspace, subject: str) -> tuple[str, set[str], list[Skip]]:
+    """The end of the test's id, the files that may hold it, and every skip that could reach those."""
     path, _, test = subject.partition("::")
     if not path.endswith(".py"):
         path, test = "", subject
@@ -30,28 +32,39 @@ def skips_near(workspace: Workspace, subject: str) -> tuple[str, list[Skip]]:
     support = workspace.imports.test_support(homes)
     if not any(defines.search(workspace.tree.peek(file)) for file in homes | support):
         raise UnskipError(f"No test is named {subject}. Give a pytest node id, a test's name, or FILE:LINE.")
-    return test, workspace.nearby(homes)
+    index = TestIndex(f"{file}::{test}" for file in homes)
+    lists = [file for file in workspace.tree.sources if not looks_like_tests(file)]
+    entries = [s for s in workspace.skips_in(lists) if s.idiom.endswith("-entry") and index.matching(s.pattern)]
+    return test, homes, [*(skip for skip in workspace.nearby(homes) if not skip.idiom.endswith("-entry")), *entries]
 
 
-def on_record(workspace: Workspace, skips: Sequence[Skip], about: str = "") -> tuple[Judgement, Sequence[JobState]]:
+def last_run(workspace: Workspace) -> LastRun | str:
+    """The last run, or why there is none to go by."""
+    if not state_folder(workspace.root).exists():
+        return _UNTRIED
+    with open_store(workspace.root, exclusive=False) as store:
+        try:
+            return fixing.current_run(workspace, store) if store.last_run() else _UNTRIED
+        except RefusedError as error:
+            return str(error).partition(" Run ")[0]
+
+
+def on_record(workspace: Workspace, last: LastRun | str, skips: Sequence[Skip], about: str = "") -> Judgement:
     """With `about`, only the verdicts on that test."""
-    wanted, jobs = {skip.id for skip in skips}, tuple[JobState, ...]()
-    untried = "It has not been tried yet."
     judgement = Judgement((), (), {})
-    if state_folder(workspace.root).exists():
+    if not isinstance(last, str):
+        # A skip is stale as part of a patch, so the rest of that patch is judged too.
+        asked = set(last.skips)
+        together = [skip for skip in workspace.skips_in(workspace.tree.sources) if skip.id in asked]
         with open_store(workspace.root, exclusive=False) as store:
-            try:
-                last = fixing.current_run(workspace, store)
-            except RefusedError as error:
-                untried = str(error).partition(" Run ")[0]
-            else:
-                # A skip is stale as part of a patch, so the rest of that patch is judged too.
-                asked = set(last.skips)
-                together = [skip for skip in workspace.skips_in(workspace.tree.modules) if skip.id in asked]
-                judgement, jobs = Inquiry(workspace, store, last, together).judgement(), last.jobs
-    known = {verdict.skip.id: verdict for verdict in judgement.verdicts if verdict.skip.id in wanted}
-    verdicts = [known.get(skip.id) or _untried(skip, untried) for skip in skips]
-    return replace(judgement, verdicts=tuple(v for v in verdicts if not about or _concerns(v, about))), jobs
+            judgement = Inquiry(workspace, store, last, together).judgement()
+    known = {verdict.skip.id: verdict for verdict in judgement.verdicts}
+    verdicts = [known.get(skip.id) or _untried(skip, last if isinstance(last, str) else _UNTRIED) for skip in skips]
+    return replace(judgement, verdicts=tuple(v for v in verdicts if not about or _concerns(v, about)))
+
+
+def is_named(node_id: str, test: str) -> bool:
+    return bool(re.search(rf"::{re.escape(test)}($|\[|::)", node_id))
 
 
 def _untried(skip: Skip, why: str) -> Verdict:
@@ -62,10 +75,15 @@ def _untried(skip: Skip, why: str) -> Verdict:
 
 def _concerns(verdict: Verdict, test: str) -> bool:
     """By the evidence where there is some, and otherwise by where the skip stands."""
-    named = re.compile(rf"::{re.escape(test)}($|\[|::)")
     if any("::" in tally.test for tally in verdict.tallies):
-        return any(named.search(tally.test) for tally in verdict.tallies)
+        return any(is_named(tally.test, test) for tally in verdict.tallies)
     path, target = test.partition("[")[0].split("::"), verdict.skip.target.split(".")
     whole_module = not verdict.skip.target and verdict.skip.idiom != "parameter" and verdict.name != "inactive"
     in_set_up = target[0] in path and target[-1].lower().startswith("setup")
-    return whole_module or in_set_up or target[-len(path) :] == path or target == path[: len(target)]
+    return (
+        verdict.skip.idiom.endswith("-entry")
+        or whole_module
+        or in_set_up
+        or target[-len(path) :] == path
+        or target == path[: len(target)]
+    )

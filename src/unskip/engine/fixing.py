@@ -1,7 +1,8 @@
 """`fix`: the proven patch, from evidence that is still current."""
 
 import asyncio
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from unskip.engine import running
@@ -27,7 +28,8 @@ def current_run(workspace: Workspace, store: Store) -> LastRun:
         raise RefusedError('There is no evidence yet. Run "unskip run" first.')
     if last.source != workspace.digest:
         raise RefusedError(f"The source has changed since the last run. {_RUN}")
-    states, _ = running.describe(workspace, [state.job for state in last.jobs])
+    workspace.jobs = [state.job for state in last.jobs]
+    states, _ = running.describe(workspace, workspace.jobs)
     for then, now in zip(last.jobs, states, strict=True):
         if then.facts != now.facts:
             raise RefusedError(
@@ -48,7 +50,7 @@ def prove(workspace: Workspace, store: Store, last: LastRun, skips: Sequence[Ski
                 f"This patch must be confirmed, but {', '.join(changed[:5])} differs from the last run. "
                 "Set the variables as they were, or pass them to run with --env."
             )
-    proven = [v.skip for v in first.verdicts if v.name == "stale" or v.cause == UNCONFIRMED]
+    proven = [v.skip for v in first.verdicts if v.change or v.cause == UNCONFIRMED]
     inquiry = Inquiry(workspace, store, last, proven)
     asyncio.run(inquiry.pursue([state.job.name for state in last.jobs], progress, cores()))
     for name, error in inquiry.errors.items():
@@ -61,19 +63,27 @@ def prove(workspace: Workspace, store: Store, last: LastRun, skips: Sequence[Ski
 def apply(workspace: Workspace, store: Store, last: LastRun, lifted: Sequence[Skip]) -> None:
     """Writes the patch, and keeps the evidence on the skips that are left."""
     patch = workspace.patcher.lift(lifted)
-    before = workspace.skips_in(workspace.tree.modules)
+    before = workspace.skips_in(workspace.tree.sources)
     files.write(workspace.tree, patch)
-    gone = {skip.id for skip in lifted}
-    renamed = {skip.id: skip.id for skip in before if skip.file not in patch}
     patched = Workspace(workspace.root)
-    for file in patch:
-        old = [skip for skip in before if skip.file == file and skip.id not in gone]
-        new = patched.skips_in([file])
-        if [(skip.name, skip.reason) for skip in old] != [(skip.name, skip.reason) for skip in new]:
-            return
-        renamed |= {was.id: now.id for was, now in zip(old, new, strict=True)}
-    source = workspace.tree.digest(patch)
+    patched.jobs = workspace.jobs
+    edited = {skip.id.partition("~")[0] for skip in lifted}
+    renamed = {skip.id: skip.id for skip in before if skip.file not in patch}
+    for file in patch.keys() & set(patched.tree.sources):
+        # Twins are numbered, so an id may change. They are matched in order, where it is clear which are left.
+        old = _by_text(skip for skip in before if skip.file == file and skip.id not in edited)
+        new = _by_text(patched.skips_in([file]))
+        for key in old.keys() & new.keys():
+            renamed |= dict(zip(old[key], new[key], strict=True)) if len(old[key]) == len(new[key]) else {}
     for state in last.jobs:
-        if not store.load(evidence_key(source, state)):
-            store.add(evidence_key(source, state), carry(store.load(evidence_key(last.source, state)), renamed))
-    store.remember(replace(last, source=source, skips=tuple(renamed[skip] for skip in last.skips if skip in renamed)))
+        if not store.load(now := evidence_key(patched.digest, state)):
+            store.add(now, carry(store.load(evidence_key(last.source, state)), renamed))
+    left = tuple(renamed[skip] for skip in last.skips if skip in renamed)
+    store.remember(replace(last, source=patched.digest, skips=left))
+
+
+def _by_text(skips: Iterable[Skip]) -> dict[tuple[str, ...], list[str]]:
+    found: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for skip in skips:
+        found[skip.target, skip.name, skip.condition, skip.reason].append(skip.id)
+    return dict(found)

@@ -15,12 +15,13 @@ from unskip.engine.workspace import Workspace
 from unskip.evidence.store import LastRun, Store, state_folder
 from unskip.judge import judge, kinds
 from unskip.judge.case import Case, Known
-from unskip.model.evidence import Evidence, Record
+from unskip.model.evidence import Census, Evidence, Record
 from unskip.model.jobs import JobState
-from unskip.model.runs import AloneRun, RepeatRun, Run, SurveyRun
+from unskip.model.runs import AloneRun, CensusRun, ContrastRun, RepeatRun, Run, SurveyRun
 from unskip.model.skips import Skip
 from unskip.model.verdicts import Judgement
-from unskip.project.settings import supported_pythons
+from unskip.narrow import Narrower
+from unskip.project import support
 from unskip.trial import carry_out
 from unskip.trial.bench import Bench, Machine, Progress
 
@@ -49,11 +50,12 @@ class Inquiry:
         self._evidence = {name: store.evidence(key) for name, key in self._keys.items()}
         # A stored survey may speak of skips further afield, which an earlier run was about.
         if not all(skip in skips for evidence in self._evidence.values() for skip in _mentioned(evidence)):
-            skips = {skip.id: skip for skip in workspace.skips_in(workspace.tree.modules)}
+            skips = {skip.id: skip for skip in workspace.skips_in(workspace.tree.sources)}
         held = {name: kinds.held(skip, run.options.include) for name, skip in skips.items()}
-        pythons = supported_pythons(workspace.root)
+        narrow = Narrower(workspace.scanner, skips).narrow
+        declared = support.declared(workspace.root)
         self._case = Case(
-            skips, selected, reaches, held, (), run.options, pythons, set(run.named), secrets.token_hex(4)
+            skips, selected, reaches, held, (), run.options, declared, narrow, set(run.named), secrets.token_hex(4)
         )
 
     def judgement(self, *, thrifty: bool = False) -> Judgement:
@@ -86,6 +88,14 @@ class Inquiry:
                     self.errors |= await carry_out(runs, benches)
                 assert (self._stored, len(self.errors)) != before, f"no progress on {runs}"
 
+    async def count(self, files: Sequence[str], progress: Progress, workers: int) -> dict[str, dict[str, Census]]:
+        """The census of these files on each job, taken where there is none yet."""
+        machine = Machine(workers)
+        benches = {state.job.name: self._bench(state, machine, progress) for state in self._run.jobs}
+        missing = {job: tuple(file for file in files if file not in self._evidence[job].censuses) for job in benches}
+        self.errors |= await carry_out([CensusRun(job, some) for job, some in missing.items() if some], benches)
+        return {job: self._evidence[job].censuses for job in benches}
+
     def _bench(self, state: JobState, machine: Machine, progress: Progress) -> Bench:
         name, case, root = state.job.name, self._case, self._workspace.root
 
@@ -97,7 +107,7 @@ class Inquiry:
 
         return Bench(
             job=state.job,
-            root=root,
+            tree=self._workspace.tree,
             cache=state_folder(root) / "cache",
             machine=machine,
             progress=progress,
@@ -116,14 +126,18 @@ class Inquiry:
 def _mentioned(evidence: Evidence) -> set[str]:
     surveys = evidence.surveys.values()
     on_import = {skip for survey in surveys for skip in survey.fired}
-    return on_import | {skip for survey in surveys for seen in survey.tests for skip in seen.fired}
+    return (
+        on_import
+        | set(evidence.contrasts)
+        | {skip for survey in surveys for seen in survey.tests for skip in seen.fired}
+    )
 
 
 def _next(runs: list[Run], left: float | None, workers: int) -> tuple[list[Run], float | None]:
     """The runs to carry out now, and the seconds that they may take."""
-    surveys: list[Run] = [run for run in runs if isinstance(run, SurveyRun)]
+    surveys: list[Run] = [run for run in runs if isinstance(run, SurveyRun | ContrastRun)]
     firsts: list[Run] = [run for run in runs if isinstance(run, AloneRun)]
-    proofs: list[Run] = [run for run in runs if not isinstance(run, SurveyRun | AloneRun)]
+    proofs: list[Run] = [run for run in runs if not isinstance(run, SurveyRun | ContrastRun | AloneRun)]
     if left is None:
         return surveys or firsts or proofs, None
     # Against a deadline, finishing a cheap proof comes before finding more to prove, which leaves time for that.

@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 
-from unskip.model.files import is_conftest
+from unskip.jobs import matrix
+from unskip.model.files import is_conftest, looks_like_tests
+from unskip.model.jobs import Job
 from unskip.model.skips import Problem, Reach, Skip
 from unskip.patch import Patcher
 from unskip.project import git, selection, settings
@@ -14,7 +16,7 @@ from unskip.project.git import Commit
 from unskip.project.imports import Imports
 from unskip.project.selection import Target
 from unskip.project.tree import Tree, find_root
-from unskip.scan import Scan, scan
+from unskip.scan import Scan, Scanner
 from unskip.scan.modules import Modules
 from unskip.scan.reach import Reacher
 
@@ -23,13 +25,22 @@ class Workspace:
     def __init__(self, root: Path | None = None) -> None:
         self.root = root or find_root(Path.cwd().resolve())
         self.settings = settings.load(self.root)
-        self.tree = Tree(self.root)
+        self.jobs: Sequence[Job] = matrix.jobs(self.root, self.settings, None, {}, ())
+        """Their installed packages are searched for definitions. Set this before the first scan."""
+        self.tree = Tree(self.root, self.settings.lists)
         self.imports = Imports(self.tree)
         self.patcher = Patcher(self.tree, self.imports)
-        self._modules = Modules(self.tree)
-        self._reacher = Reacher(self._modules, self.imports)
         self._scanned: set[str] = set()
         self._found = Scan()
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        installed = [folder for job in self.jobs for folder in matrix.site_packages(job)]
+        return Scanner(Modules(self.tree, installed), self.settings.decorators)
+
+    @cached_property
+    def _reacher(self) -> Reacher:
+        return Reacher(self.scanner.modules, self.imports)
 
     @cached_property
     def digest(self) -> str:
@@ -40,7 +51,7 @@ class Workspace:
 
     def skips_in(self, files: Iterable[str]) -> list[Skip]:
         files = set(files)
-        new = scan(self._modules, sorted(files - self._scanned))
+        new = self.scanner.scan(sorted(files - self._scanned))
         self._scanned |= files
         self._found.skips += new.skips
         self._found.problems += new.problems
@@ -48,14 +59,16 @@ class Workspace:
 
     def select(self, targets: Sequence[Target]) -> tuple[list[Skip], list[Problem]]:
         """The skips that the targets name, and the files among them that could not be read in full."""
-        files = set(selection.files_under(targets, self.tree.modules))
+        files = set(selection.files_under(targets, self.tree.sources))
         skips = self.skips_in(files)
         problems = [problem for problem in self._found.problems if problem.file in files]
         return selection.select(targets, skips, problems), problems
 
     def around(self, selected: Sequence[Skip]) -> tuple[dict[str, Skip], dict[str, Reach]]:
         """These skips and all others that may stand on the same tests, with the reach of each."""
-        nearby = self.nearby({file for skip in selected for file in self._reacher.reach(skip).files})
+        files = {file for skip in selected for file in (skip.file, *self._reacher.reach(skip).files)}
+        folders = {skip.family for skip in selected if skip.edits[0].node == "file"}
+        nearby = self.nearby(files | {file for file in self.tree.sources if file.rpartition("/")[0] in folders})
         return {skip.id: skip for skip in nearby}, {skip.id: self._reacher.reach(skip) for skip in nearby}
 
     def nearby(self, files: set[str]) -> list[Skip]:
@@ -63,6 +76,10 @@ class Workspace:
         conftests = [file for file in self.tree.modules if is_conftest(file)]
         above = [file for file in conftests if any(other.startswith(file[: -len("conftest.py")]) for other in files)]
         return self.skips_in({*files, *above, *self.imports.test_support(files)})
+
+    def test_files(self, files: Iterable[str]) -> list[str]:
+        """Those that may hold tests, whatever pytest makes of them."""
+        return [file for file in files if looks_like_tests(file) or b"def test" in self.tree.peek(file)]
 
     def commits(self, skips: Sequence[Skip]) -> dict[str, Commit]:
         """The commit that wrote each skip, where there is one."""

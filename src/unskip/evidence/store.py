@@ -5,16 +5,17 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from unskip.errors import RefusedError
-from unskip.model.evidence import Confirmation, Evidence, Outcome, Record, Survey
+from unskip.model.evidence import Evidence, Record
 from unskip.model.jobs import JobState, Options
 
 FORMAT = 1
-_KINDS: dict[str, type[Record]] = {"survey": Survey, "outcome": Outcome, "confirmation": Confirmation}
+_KINDS: dict[str, type[Record]] = {kind.__name__.lower(): kind for kind in get_args(Record)}
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE records (id INTEGER PRIMARY KEY, key TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL);

@@ -34,3 +34,9 @@ def jobs(root: Path, settings: Settings, python: str | None, env: Mapping[str, s
         Job(name, _locate(job.python, root) if job.python else default, {**job.env, **env}, (*job.args, *args))
         for name, job in (settings.jobs or {"local": JobSettings()}).items()
     ]
+
+
+def site_packages(job: Job) -> list[str]:
+    """Where the job's packages most likely are. Its interpreter is not asked, so that nothing runs."""
+    prefix = Path(job.python).parent.parent
+    return [str(path) for pattern in ("lib/python3*/*-packages", "Lib/site-packages") for path in prefix.glob(pattern)]

@@ -1,16 +1,17 @@
 """Evidence to verdicts, and to the runs still wanted. Pure functions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from unskip.judge import confirm
 from unskip.judge.case import Case
 from unskip.judge.cover import Covers
 from unskip.judge.hearing import GO_ON, Hearing
+from unskip.judge.narrowing import narrowed
 from unskip.judge.proof import Proofs
 from unskip.model.evidence import EXIT
-from unskip.model.runs import AloneRun, ConfirmRun, Repeat, RepeatRun, Run, SurveyRun, Trial
+from unskip.model.runs import AloneRun, ConfirmRun, ContrastRun, Repeat, RepeatRun, Run, SurveyRun, Trial
 from unskip.model.verdicts import Judgement, Verdict, count
 
 UNCONFIRMED = "the patch is not confirmed yet"
@@ -21,45 +22,82 @@ _DEARER = 10
 
 
 def judge(case: Case) -> Judgement:
-    hearings = list(_hearings(case))
-    verdicts = {hearing.skip.id: hearing.verdict() for hearing in hearings}
-    exploring: list[Run] = [*_surveys(case, hearings), *_first_runs(hearings)]
-    repeating = _affordable([hearing for hearing in hearings if any(hearing.repeats.values())], case.thrifty)
-    unfinished = exploring or any(any(hearing.repeats.values()) for hearing in hearings)
+    case = _holding_allow_lists(case)
+    proofs = {job.job.name: Proofs(case, job) for job in case.jobs}
+    whole = list(_hearings(case, proofs))
+    first = [hearing.verdict() for hearing in whole]
+    # From here on, a skip that can be narrowed is heard in its narrowed form.
+    narrower = [narrowed(*heard, proofs) for heard in zip(whole, first, strict=True)]
+    hearings = [new or old for new, old in zip(narrower, whole, strict=True)]
+    verdicts = [first[at] if hearing is whole[at] else hearing.verdict() for at, hearing in enumerate(hearings)]
+    exploring: list[Run] = [*_surveys(case, whole), *_contrasts(case, whole), *_first_runs(whole)]
+    exploring += [] if case.options.quick or exploring else _first_runs(hearings)
+    unrepeated = [hearing for hearing in hearings if any(hearing.repeats.values())]
+    repeating = _affordable(unrepeated, case.thrifty)
 
     # The confirming run goes on beside the repeats, in the hope that they pass.
-    proven = {skip for skip, verdict in verdicts.items() if verdict is None}
+    proven = {hearing.skip.id for hearing, verdict in zip(hearings, verdicts, strict=True) if verdict is None}
     hoped = proven | {hearing.skip.id for hearing in repeating if hearing.hopeful}
-    trials = {h.skip.id: [p.trial for proofs in h.proofs.values() for p in proofs] for h in hearings}
-    standing = confirm.settle(case, hoped, trials, widen=not unfinished)
-    wanted: list[Run] = [*exploring]
+    trials = {new.skip.id: list(_to_confirm(old)) for old, new in zip(whole, hearings, strict=True)}
+    standing = confirm.settle(case, hoped, trials, widen=not exploring and not unrepeated)
+    wanted = list(exploring)
     if not case.options.quick:
-        wanted += [*_repeats(repeating), *_rechecks(hearings), *standing.wanted]
+        wanted += [*_repeats(repeating), *_rechecks([*whole, *hearings]), *standing.wanted]
 
     patch = standing
     if not standing.confirmed or not proven.issuperset(standing.lifted):
         patch = _best_so_far(case, proven - set(standing.blamed), trials)
-    final = [_conclude(hearing, verdicts[hearing.skip.id], standing, patch) for hearing in hearings]
+    final = [_conclude(*each, standing, patch) for each in zip(whole, first, hearings, verdicts, strict=True)]
     return Judgement(tuple(final), tuple(wanted), patch.runs)
 
 
-def _hearings(case: Case) -> Iterator[Hearing]:
+def _holding_allow_lists(case: Case) -> Case:
+    """Only a survey shows that a list says where a test may run. It is a prerequisite unless it can take a job in."""
+    parts = {
+        p for job in case.jobs for survey in job.evidence.surveys.values() for seen in survey.tests for p in seen.parts
+    }
+    lists = {part.removesuffix("/+") for part in parts if part.endswith("/+")}
+    widened = {part.partition("/+")[0] for part in parts if part.partition("/+")[2] not in ("", "cpu")}
+    if "prerequisite" in case.options.include:
+        return case
+    return replace(case, held={**case.held, **{skip: case.held[skip] or "prerequisite" for skip in lists - widened}})
+
+
+def _hearings(case: Case, proofs: Mapping[str, Proofs]) -> Iterator[Hearing]:
     covers = {job.job.name: Covers(case, job) for job in case.jobs}
-    proofs = {job.job.name: Proofs(case, job) for job in case.jobs}
     for skip in case.selected:
-        held = case.held[skip.id]
-        reach = case.reaches[skip.id]
-        if held in ("keep", "empty") or reach.boundless or (held and len(reach.files) > _WIDE):
+        held, reach = case.held[skip.id], case.reaches[skip.id]
+        if skip.hold or reach.boundless or (held and (skip.family or len(reach.files) > _WIDE)):
             yield Hearing(case, skip, {}, {})
             continue
         own = {job: covers[job].of(skip) for job in covers}
         yield Hearing(case, skip, own, {job: [] if held else list(map(proofs[job].of, own[job].trials)) for job in own})
 
 
+def _to_confirm(hearing: Hearing) -> Iterator[Trial]:
+    """Tests that fail are among them: a narrowed skip must still stop those."""
+    for proofs in hearing.proofs.values():
+        yield from (
+            p.trial
+            for p in proofs
+            if not p.tally.failure or p.tally.failure.status != "timeout" or hearing.skip.effect == "skip"
+        )
+
+
+def _contrasts(case: Case, hearings: Sequence[Hearing]) -> Iterator[ContrastRun]:
+    for job in case.jobs:
+        asked = [h.skip for h in hearings if h.skip.family and h.covers and h.covers[job.job.name].unsurveyed]
+        # The entries of a list overlap, so they are lifted together.
+        lists = {skip.family for skip in asked if skip.idiom == "list-entry"}
+        asked += [skip for skip in case.skips.values() if skip.family in lists and case.held.get(skip.id) == ""]
+        if asked:
+            yield ContrastRun(job.job.name, tuple(dict.fromkeys(skip.id for skip in asked)))
+
+
 def _surveys(case: Case, hearings: Sequence[Hearing]) -> Iterator[SurveyRun]:
     for job in case.jobs:
         asked: dict[str, set[str]] = defaultdict(set)
-        for hearing in filter(lambda hearing: hearing.covers, hearings):
+        for hearing in filter(lambda hearing: hearing.covers and not hearing.skip.family, hearings):
             for file in hearing.covers[job.job.name].unsurveyed:
                 asked[file].add(hearing.skip.id)
         for file in asked.keys() & job.evidence.surveys.keys():  # A new survey replaces the old one.
@@ -92,8 +130,8 @@ def _repeats(hearings: Sequence[Hearing]) -> Iterator[RepeatRun]:
         for job, repeats in hearing.repeats.items():
             for repeat in repeats:
                 other = wanted[job].get(repeat.trial, repeat)
-                most = {"passes": max(repeat.passes, other.passes), "traced": max(repeat.traced, other.traced)}
-                wanted[job][repeat.trial] = replace(repeat, passes=most["passes"], traced=most["traced"])
+                passes, traced = max(repeat.passes, other.passes), max(repeat.traced, other.traced)
+                wanted[job][repeat.trial] = replace(repeat, passes=passes, traced=traced)
     for job, by_trial in wanted.items():
         solos = tuple(repeat for repeat in by_trial.values() if repeat.solo)
         yield RepeatRun(job, solos or tuple(by_trial.values()))
@@ -115,19 +153,37 @@ def _best_so_far(case: Case, proven: set[str], trials: dict[str, list[Trial]]) -
 
 
 def _conclude(
-    hearing: Hearing, verdict: Verdict | None, standing: confirm.Standing, patch: confirm.Standing
+    whole: Hearing,
+    first: Verdict | None,
+    hearing: Hearing,
+    verdict: Verdict | None,
+    standing: confirm.Standing,
+    patch: confirm.Standing,
 ) -> Verdict:
+    """`whole` and `first` are of the skip as it stands, the other two of the edit that is proposed for it."""
     if blame := standing.blamed.get(hearing.skip.id):
         victim = "the run" if blame.test == EXIT else blame.test
-        why = f"Its own tests pass, but lifting it breaks {victim}: {blame.error}"
-        return hearing.say("needed", why, "Make its tests clean up after themselves.", f"lifting it breaks {victim}")
+        why = f"Lifting it breaks {victim}: {blame.error}"
+        return first or whole.say(
+            "needed", why, "Make its tests clean up after themselves.", f"lifting it breaks {victim}"
+        )
     if verdict is not None:
-        return verdict
+        return first or verdict
     if hearing.skip.id not in patch.lifted:
-        return hearing.say("unproven", f"Its tests pass, but {UNCONFIRMED}.", GO_ON, UNCONFIRMED)
+        return whole.say("unproven", f"Its edit is proven, but {UNCONFIRMED}.", GO_ON, UNCONFIRMED)
     passed = [proof.tally for proofs in hearing.proofs.values() for proof in proofs if proof.tally.passes]
     tests = {tally.test for tally in passed}
     subject = "Its test" if len(tests) == 1 else f"Each of its {len(tests)} tests"
     jobs = ", ".join(f'"{job}"' for job, proofs in hearing.proofs.items() if proofs)
-    why = f"{subject} passed {count(min(tally.passes for tally in passed), 'time')} on {jobs}."
-    return hearing.say("stale", why, 'Run "unskip fix".')
+    times = count(min((tally.passes for tally in passed), default=0), "time")
+    if first is None:
+        why = hearing.moot or f"{subject} passed {times} on {jobs}."
+        return replace(whole.say("stale", why, 'Run "unskip fix".'), change=hearing.skip)
+    why = f"Narrowed to {hearing.skip.remains}, it lets {count(len(tests), 'test')} pass {times} on {jobs}."
+    freed = hearing.say("too-wide", why).jobs
+    kept = {
+        job: [t for t in tallies if t.test not in tests and (t.failure or t.obstacle)]
+        for job, tallies in first.jobs.items()
+    }
+    tallies = {job: (*freed.get(job, ()), *kept[job]) for job in kept}
+    return Verdict(whole.skip, "too-wide", why, 'Run "unskip fix".', jobs=tallies, change=hearing.skip)

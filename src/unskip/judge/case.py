@@ -1,11 +1,11 @@
 """Everything that the judge is given."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from unskip.model.evidence import Evidence
-from unskip.model.jobs import Facts, Job, Options
-from unskip.model.skips import Reach, Skip
+from unskip.model.jobs import Facts, Job, Options, Support
+from unskip.model.skips import Narrowing, Reach, Skip
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,9 @@ class Case:
     """For each skip, what `kinds.held` says of it."""
     jobs: Sequence[Known]
     options: Options
-    pythons: Sequence[tuple[int, int]]
-    """The versions that the project supports."""
+    support: Support
+    narrow: Callable[[Skip, Narrowing], Skip | None]
+    """The narrowed form of a skip, if there is one that a person would write."""
     named: Collection[str] = ()
     """Files that the user named, which are collected even outside the project's `testpaths`."""
     session: str = ""

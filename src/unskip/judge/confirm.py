@@ -74,10 +74,11 @@ def _questions(
 ) -> tuple[list[Question], list[Question]]:
     """The runs that a patch cannot do without, and those that widen them."""
     covered = [trial for skip in lifted for trial in trials[skip]]
-    files = tuple(sorted({*(trial.file for trial in covered), *(case.skips[skip].file for skip in lifted)}))
+    edited = {case.skips[skip.partition("~")[0]].file for skip in lifted}
+    files = tuple(sorted(edited | {trial.file for trial in covered}))
     if case.options.confirm != "auto":
         return [Question(lifted, Scope("file", files) if case.options.confirm == "file" else Scope("suite"))], []
-    tests = tuple(sorted({trial.test for trial in covered}))
+    tests = tuple(sorted({trial.test for trial in covered})) or ("",)
     classes = tuple(sorted(set(map(class_of, tests))))
     # However long the classes take, the lifted tests themselves run to the end.
     required = [Question(lifted, Scope("tests", files, tests))]

@@ -7,7 +7,7 @@ from unskip.judge.case import Case, Known
 from unskip.model.evidence import Sighting, Survey
 from unskip.model.files import looks_like_tests
 from unskip.model.runs import Trial
-from unskip.model.skips import Skip
+from unskip.model.skips import Instance, Skip
 
 
 @dataclass
@@ -21,7 +21,12 @@ class Cover:
     """Tests that it was asked about and let run, and files that were collected."""
     asked: bool = False
     """Whether it was asked about any test."""
-    parts: set[int] = field(default_factory=set)
+    parts: dict[str, set[str]] = field(default_factory=dict)
+    """For each test that it stops, the alternatives that were true."""
+    instances: dict[str, Instance] = field(default_factory=dict)
+    idle: bool = False
+    """It is an entry that names no test."""
+    gap: str = ""
     shadow: str = ""
     """The installed copy that the job imports in place of the skip's file."""
 
@@ -31,13 +36,24 @@ class Covers:
         self._case = case
         self._surveys = job.evidence.surveys
         self._asked = {file: set(survey.asked) for file, survey in self._surveys.items()}
+        self._fired: dict[str, tuple[str, ...]] = {}
         self._sightings: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
         for file, survey in self._surveys.items():
             for seen in survey.tests:
                 for skip in (*seen.fired, *seen.clear, *seen.hidden):
                     self._sightings[file, skip].append(seen)
+                self._fired[seen.test] = seen.fired
+        self._contrasts = {
+            skip: found for skip, found in job.evidence.contrasts.items() if not case.held.get(skip, "?")
+        }
+        self._contrasted: dict[str, list[str]] = defaultdict(list)
+        for skip, contrast in self._contrasts.items():
+            for test in contrast.tests:
+                self._contrasted[test].append(skip)
 
     def of(self, skip: Skip) -> Cover:
+        if skip.family:
+            return self._by_contrast(skip)
         cover = Cover()
         for file in sorted(self._case.reaches[skip.id].files):
             survey = self._surveys.get(file)
@@ -49,6 +65,19 @@ class Covers:
                 self._read_test(skip, file, seen, cover)
         return cover
 
+    def _by_contrast(self, skip: Skip) -> Cover:
+        contrast = self._contrasts.get(skip.id)
+        if contrast is None:
+            return Cover(unsurveyed=[skip.file])
+        cover = Cover(
+            applies=bool(contrast.tests), blocked=dict(contrast.blocked), idle=contrast.idle, gap=contrast.gap
+        )
+        cover.asked = not contrast.blocked and not contrast.gap
+        for test, file in contrast.tests.items():
+            cover.instances[test] = Instance(test)
+            self._try(skip, test, file, self._fired.get(test, ()), cover)
+        return cover
+
     def _is_outdated(self, survey: Survey) -> bool:
         """Whether this run would see more: a skip is no longer held, or a file is now asked for by name."""
         asked_for = survey.state == "absent" and survey.file in self._case.named and not survey.named
@@ -57,7 +86,6 @@ class Covers:
     def _read_file(self, skip: Skip, survey: Survey, cover: Cover) -> None:
         cover.applies |= skip.id in survey.fired
         cover.shadow = cover.shadow or survey.shadowed.get(skip.file, "")
-        cover.parts.update(int(part.partition("/")[2]) for part in survey.parts if part.startswith(skip.id))
         if survey.state == "collected":
             cover.clear.add(survey.file)
         elif survey.state == "error" and skip.id in survey.fired:
@@ -76,15 +104,19 @@ class Covers:
             cover.asked = True
             return
         cover.applies |= skip.id in seen.fired
-        others = [self._case.skips[other] for other in seen.fired if self._case.held[other] and other != skip.id]
-        if others:
-            other = others[0]
-            said = other.reason or other.condition or other.name
-            cover.blocked[seen.test] = f'a held skip at {other.site} stops it: "{said}"'
-        elif skip.id in seen.hidden or not seen.selected:
-            cover.blocked[seen.test] = seen.obstacle
+        if skip.id in seen.fired:
+            cover.parts[seen.test] = {part.partition("/")[2] for part in seen.parts if part.startswith(skip.id)}
+        cover.instances[seen.test] = seen.instance or Instance(seen.test)
+        stopped = skip.id in seen.hidden or not (seen.selected or seen.test in self._contrasted)
+        self._try(skip, seen.test, file, seen.fired, cover, seen.obstacle if stopped else "")
+
+    def _try(self, skip: Skip, test: str, file: str, fired: tuple[str, ...], cover: Cover, obstacle: str = "") -> None:
+        for other in (self._case.skips[other] for other in fired if self._case.held[other] and other != skip.id):
+            obstacle = f'a held skip at {other.site} stops it: "{other.reason or other.condition or other.name}"'
+        if obstacle:
+            cover.blocked[test] = obstacle
         else:
-            cover.trials.append(Trial(seen.test, file, self._liftable(seen.fired)))
+            cover.trials.append(Trial(test, file, self._liftable((*fired, *self._contrasted.get(test, ())))))
 
     def _liftable(self, skips: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(skip for skip in skips if not self._case.held[skip])
+        return tuple(sorted(skip for skip in skips if not self._case.held[skip]))

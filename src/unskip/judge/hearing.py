@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from unskip.judge import kinds, width, worlds
 from unskip.judge.case import Case, Known
@@ -16,6 +17,8 @@ _TRACES = 4
 _HELD = {
     "keep": "It is marked `# unskip: keep`.",
     "empty": "Its test has no body, so there is nothing to prove.",
+    "more": "It does more than skip, so deleting it would change the test.",
+    "taken": "Another test has the name that this one would get back.",
     "dangerous": "Its reason says that running it could do harm, or is for a person to do.",
     "slow": "Its reason is the test's running time.",
     "prerequisite": "It looks for something that is missing here.",
@@ -25,8 +28,9 @@ GO_ON = 'Run "unskip run" to go on.'
 
 
 def held_verdict(skip: Skip, held: str) -> Verdict:
-    advice = "" if held in ("keep", "empty") else f"Try it with --include {held}."
-    return Verdict(skip, "held", _HELD[held], advice, held)
+    advice = "" if skip.hold else f"Try it with --include {held}."
+    why = "Its test compares with the very device that it is skipped on." if held == "design" and skip.compares else ""
+    return Verdict(skip, "held", why or _HELD[held], advice, held)
 
 
 @dataclass
@@ -44,6 +48,17 @@ class Hearing:
     def passes_needed(self) -> int:
         return max(self.case.options.repeat, kinds.PASSES_IF_FLAKY * kinds.speaks_of_flakiness(self.skip))
 
+    @cached_property
+    def moot(self) -> str:
+        """Why it can never apply again, if so."""
+        covers = self.covers.values()
+        if not self._is_inactive() or self.skip.hold:
+            return ""
+        if all(cover.idle for cover in covers):
+            return "It names no test, in a complete collection on every job."
+        bound = worlds.never_again(self.skip.expanded, self.case.support)
+        return f"Its condition can never hold again, since {bound}." if bound else ""
+
     def say(self, name: Name, why: str, advice: str = "", cause: str = "") -> Verdict:
         jobs = {
             job: (
@@ -58,9 +73,11 @@ class Hearing:
     def verdict(self) -> Verdict | None:
         """None if only the confirming run is left."""
         applies = any(cover.applies for cover in self.covers.values())
-        if (held := self.case.held[self.skip.id]) and (applies or not self._is_inactive()):
+        if self.moot:
+            return None
+        if (held := self.case.held.get(self.skip.id)) and (applies or not self._is_inactive()):
             return held_verdict(self.skip, held)
-        if self.case.reaches[self.skip.id].boundless:
+        if not self.covers:
             why = "It stands in library code that any test may reach, so its tests cannot be told apart."
             return self.say("unproven", why, 'Lift it with "fix --force", and run the suite.', "it is in library code")
         if verdict := self._failing() or self._unfinished():
@@ -103,6 +120,8 @@ class Hearing:
         bad, total = sum(other == job for other, _ in failing), len(self.proofs[job])
         subject = f"{test} fails" if total == 1 else f"{bad} of its {total} tests fail{'s' * (bad == 1)}"
         advice = "If it is only slow, raise --timeout." if failure.status == "timeout" else "Mend that, and run again."
+        if passing := sum(bool(other.tally.passes and not other.tally.failure) for other in self.proofs[job]):
+            advice = f"{count(passing, 'other test')} passed, but there is no tidy, proven way to narrow the skip."
         return self.say("needed", f"{subject}{self._on(job)}: {failure.message}", advice, failure.message)
 
     def _unfinished(self) -> Verdict | None:
@@ -114,38 +133,64 @@ class Hearing:
                 return self.say("unproven", f"It has not been tried{self._on(name)} yet.", GO_ON, "not tried yet")
         return None
 
+    def stopped(self) -> dict[str, tuple[str, str]]:
+        """Rule 4: the tests and files in its scope that ran on no job, each with a job and what stopped it there."""
+        ran = {job: {p.trial.test for p in self.proofs[job] if p.tally.passes} for job in self.covers}
+        found = [(job, p.trial.test, p.tally.obstacle) for job, p in self._every() if p.tally.obstacle]
+        found += [(job, *entry) for job, cover in self.covers.items() for entry in cover.blocked.items()]
+        return {
+            test: (job, obstacle)
+            for job, test, obstacle in found
+            if not any(test in ran[other] or test in self.covers[other].clear for other in ran if other != job)
+        }
+
     def _unrun(self) -> Verdict | None:
-        """Rule 4: every test in its scope must have run on some job."""
         for job, cover in self.covers.items():
             if cover.shadow:
                 why = f"The tests{self._on(job)} import {cover.shadow}, and not the checkout's {self.skip.file}."
                 return self.say("unproven", why, "Install the project in editable mode.", "an installed copy runs")
-        ran = {proof.trial.test for _, proof in self._every() if proof.tally.passes}
-        reached = ran.union(*(cover.clear for cover in self.covers.values()))
-        stopped = [(job, p.trial.test, p.tally.obstacle) for job, p in self._every() if p.tally.obstacle]
-        stopped += [(job, *entry) for job, cover in self.covers.items() for entry in cover.blocked.items()]
-        for job, test, obstacle in stopped:
-            ran_elsewhere = any(
-                test in (p.trial.test for p in self.proofs[o] if p.tally.passes) for o in self.proofs if o != job
-            )
-            if not ran_elsewhere and (test in ran or test not in reached or test in self.covers[job].clear):
-                why = f"{test} did not run{self._on(job)}, because {obstacle}"
-                return self.say("unproven", why, "Add a job that runs it.", "a test behind it did not run")
-        if not ran:
+            if cover.gap:
+                why = f"It names no test that was collected{self._on(job)}, but {cover.gap}."
+                return self.say("unproven", why, "Run where the whole suite can be collected.", "it may name a test")
+        for test, (job, obstacle) in self.stopped().items():
+            why = f"{test} did not run{self._on(job)}, because {obstacle}"
+            return self.say("unproven", why, "Add a job that runs it.", "a test behind it did not run")
+        if not any(proof.tally.passes for _, proof in self._every()):
             why = "It stands on no test that pytest collects."
             return self.say("unproven", why, "See whether the test is shadowed or misnamed.", "it covers no test")
         return None
 
+    @property
+    def jobs(self) -> list[Known]:
+        """Those on which it applies."""
+        return [job for job in self.case.jobs if self.covers[job.job.name].applies]
+
+    @property
+    def parts(self) -> set[str]:
+        return {part for cover in self.covers.values() for parts in cover.parts.values() for part in parts}
+
+    @property
+    def covers_some_parameters(self) -> bool:
+        skip = self.skip
+        return (
+            skip.idiom in ("parameter", "runtime-mark", "row")
+            or "argument." in skip.expanded
+            or bool(skip.family or skip.slot)
+        )
+
+    def beyond(self) -> str:
+        """Rule 7: what it covers that no job shows."""
+        numbers = {int(part) for part in self.parts if part.isdigit()}
+        return width.beyond_the_jobs(self.skip, self.jobs, self.case.support.pythons, numbers)
+
     def _elsewhere(self) -> Verdict | None:
-        jobs = [job for job in self.case.jobs if self.covers[job.job.name].applies]
-        parts = {part for cover in self.covers.values() for part in cover.parts}
-        if beyond := width.beyond_the_jobs(self.skip, jobs, self.case.pythons, parts):
+        if beyond := self.beyond():
             advice = "Add a job for that, or narrow the skip to it."
             return self.say("unproven", f"It passes here, but {beyond}.", advice, "it points to where no job runs")
         return None
 
     def _repeated(self) -> Verdict | None:
-        some = self.skip.idiom == "parameter" or "argument." in self.skip.expanded or self.skip.idiom == "runtime-mark"
+        some = self.covers_some_parameters
         for job, proofs in self.proofs.items():
             if doubt := next((proof.doubt for proof in proofs if proof.doubt), ""):
                 why = f"It passes{self._on(job)}, but in one run {doubt}, and no test does that alone."

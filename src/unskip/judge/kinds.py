@@ -70,12 +70,29 @@ _IS_MISSING = _any_of(
     r"(not|n't) (\w+ )?(installed|found|available|present|built|compiled|met|set)\b|unavailable",
     r"no (\S+ ){1,3}(found|available|installed|detected)|(could|can)(not|n't| not) (find|import|load|run)",
 )
+_ASKS = _any_of(r"(only|requires?|needs?|unless|run on|missing|without|lt|at least)\b|if (no|not)\b")
 _IS_WANTED = _any_of(r"requir|needs?\b|needed|missing|without|install|must (be|have)|depends on|no \w+$")
 
 
 def words(skip: Skip) -> str:
-    """The reason and the comments, less links, whose paths can spell anything."""
-    return re.sub(r"https?://\S+", "", f"{skip.reason} {skip.comment}").strip()
+    """The reason, the comments and a name that the project chose, less links, whose paths can spell anything."""
+    named = {"wrapper": skip.name, "helper": skip.name, "custom-mark": skip.name.rpartition(".")[2]}
+    named |= dict.fromkeys(("list-entry", "runner-entry"), f"{skip.name} {skip.file.rpartition('/')[0]}")
+    return re.sub(r"https?://\S+", "", f"{skip.reason} {skip.comment} {spaced(named.get(skip.idiom, ''))}").strip()
+
+
+def spaced(identifier: str) -> str:
+    return re.sub(r"(?<=[a-z]{2})(?=[A-Z])|_", " ", identifier)
+
+
+def asks_for_something(skip: Skip) -> bool:
+    """Whether it is a decorator or helper of the project's own with a name like `requires_gpu`."""
+    listed = any(beacon.kind == "listed" for beacon in skip.beacons)
+    return (
+        skip.idiom in ("wrapper", "helper", "row")
+        and not listed
+        and bool(_ASKS.search(spaced(skip.name.rpartition(".")[2])))
+    )
 
 
 def kinds(skip: Skip) -> list[Kind]:
@@ -84,7 +101,7 @@ def kinds(skip: Skip) -> list[Kind]:
         "dangerous": _DANGEROUS.search(said),
         "slow": _SLOW.search(said),
         "prerequisite": _is_prerequisite(skip, said),
-        "design": _DESIGN.search(said),
+        "design": skip.compares or _DESIGN.search(said),
     }
     return [name for name, holds in tests.items() if holds]
 
@@ -93,18 +110,20 @@ def _is_prerequisite(skip: Skip, said: str) -> bool:
     if skip.idiom == "importorskip":
         return True
     both = f"{skip.expanded} ; {skip.condition}"
-    if not skip.condition or _LOOKS_FOR_SOMETHING.search(both):
-        return bool(skip.condition)
+    if _LOOKS_FOR_SOMETHING.search(both):
+        return True
     if _NAMES_A_CASE.search(skip.expanded) or "sys.version_info" in skip.expanded:
         return False
+    if asks_for_something(skip) or not (skip.expanded or skip.idiom in ("wrapper", "helper", "custom-mark")):
+        return asks_for_something(skip)
+    if skip.idiom == "custom-mark" and _IS_WANTED.search(said):
+        return True
     return bool(_IS_MISSING.search(said) or (_IS_WANTED.search(said) and _FINDS_NOTHING.search(both)))
 
 
 def held(skip: Skip, include: Collection[Kind]) -> str:
-    """Why a skip is left to a person: "keep", "empty" or a kind. Empty if it may be lifted."""
-    if skip.keep or skip.empty:
-        return "keep" if skip.keep else "empty"
-    return next((name for name in kinds(skip) if name not in include), "")
+    """Why a skip is left to a person: its `hold`, or a kind. Empty if it may be lifted."""
+    return skip.hold or next((name for name in kinds(skip) if name not in include), "")
 
 
 def speaks_of_flakiness(skip: Skip) -> bool:

@@ -1,12 +1,13 @@
 """The platforms, devices, builds and workflows that people name, and whether a job stands for one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from unskip.judge import kinds, worlds
 from unskip.judge.case import Known
+from unskip.judge.kinds import spaced
 from unskip.model.skips import Skip
 
 
@@ -65,6 +66,18 @@ PLACES = (
         r"workflows?|buildbots?|nightly|fbcode|sandcastle|bazel|xdist|in parallel|(under|with) coverage",
     ),
 )
+_CONDITIONS = {
+    "Windows": 'sys.platform == "win32"',
+    "macOS": 'sys.platform == "darwin"',
+    "Linux": 'sys.platform == "linux"',
+    "WebAssembly": 'sys.platform == "emscripten"',
+    "ARM": 'platform.machine().lower().startswith(("arm", "aarch"))',
+    "POWER": 'platform.machine().startswith("ppc")',
+    "s390x": 'platform.machine() == "s390x"',
+    "big-endian machines": 'sys.byteorder == "big"',
+    "32-bit builds": "sys.maxsize <= 2**32",
+    "PyPy": 'sys.implementation.name == "pypy"',
+}
 _VAGUE = re.compile(
     r"\b(some|many|most|certain|other|various|several|different|across|old(er)?|newer|specific) (\S+ ){0,2}?"
     r"(platform|system|machine|version|build|architecture|compiler|environment|hardware|device|configuration"
@@ -78,15 +91,13 @@ _PYTHON = re.compile(r"\b(?:c?python|py) ?(?P<range>[<>]=?)? ?(3)\.?(\d\d|\d(?!\
 _OFF = ("", "0", "false", "no", "off")
 
 
-def spaced(identifier: str) -> str:
-    return re.sub(r"(?<=[a-z]{2})(?=[A-Z])|_", " ", identifier)
-
-
 def unmet(skip: Skip, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]]) -> Iterator[tuple[str, str]]:
     """Each place that the skip points to and none of these jobs stands for, with what points to it."""
     said = kinds.words(skip)
     for place in PLACES:
         by_name = place.in_names and place.is_in(spaced(skip.target))
+        if skip.remains and (place.is_in(spaced(skip.remains)) or _is_kept(place.name, skip)):
+            continue
         if (place.is_in(said) or by_name) and not any(_stands_for(job, place, skip) for job in jobs):
             yield place.name, "reason" if place.is_in(said) else "test's name"
     if vague := _VAGUE.search(said):
@@ -96,8 +107,14 @@ def unmet(skip: Skip, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]])
         named = (3, int(match[3]))
         above, below = match["plus"] or (match["range"] or " ")[0] == ">", (match["range"] or " ")[0] == "<"
         for version in pythons:
+            name = f"Python {version[0]}.{version[1]}"
             if version not in ran and (version == named or (above if version > named else below)):
-                yield f"Python {version[0]}.{version[1]}", "reason"
+                yield from [] if _is_kept(name, skip) else [(name, "reason")]
+
+
+def _is_kept(name: str, skip: Skip) -> bool:
+    """Whether what is left of a narrowed skip tests for the place."""
+    return any(condition in skip.remains.replace("'", '"') for condition in conditions_for([name]))
 
 
 def _stands_for(job: Known, place: Place, skip: Skip) -> bool:
@@ -110,5 +127,18 @@ def _stands_for(job: Known, place: Place, skip: Skip) -> bool:
     switches = [f"{name} {value}" for name, value in job.job.env.items() if value.lower() not in _OFF]
     own = " ".join([job.job.name, *switches])
     # The skip applies on this job, so a condition that looks for the place has found it here.
-    detected = f"{skip.condition} {skip.expanded}" if not re.search(r"\bnot\b|!=", skip.expanded) else ""
+    chosen = "" if skip.idiom == "runner-entry" else f"{skip.name} {' '.join(skip.parts)}"
+    folder = skip.file if skip.idiom == "list-entry" else ""
+    looks = f"{skip.condition} {skip.expanded} {chosen} {folder}"
+    detected = "" if re.search(r"\bnot\b|!=", skip.expanded) or kinds.asks_for_something(skip) else looks
     return place.is_in(spaced(f"{own} {detected}")) or place.is_in(f"{own} {detected}")
+
+
+def conditions_for(names: Iterable[str]) -> tuple[str, ...]:
+    """How code tests for each of these places. Empty unless it can for all."""
+    found = [_CONDITIONS.get(name) or _python(name) for name in dict.fromkeys(names)]
+    return tuple(found) if all(found) else ()
+
+
+def _python(name: str) -> str:
+    return f"sys.version_info[:2] == (3, {name[9:]})" if name.startswith("Python 3.") else ""

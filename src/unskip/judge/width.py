@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator, Sequence
 
-from unskip.judge import places, worlds
+from unskip.judge import kinds, places, worlds
 from unskip.judge.case import Known
 from unskip.model.skips import Skip
 
@@ -16,6 +16,11 @@ def beyond_the_jobs(
     """What the skip covers that these jobs, on which it applies, do not show. Empty if nothing."""
     for place, source in places.unmet(skip, jobs, pythons):
         return f"its {source} points to {place}, and no job stands for that"
+    for number, part in enumerate(skip.parts):
+        if number not in parts:
+            return f"`{part}` in it held on no job"
+    if kinds.asks_for_something(skip) or (skip.idiom == "runner-entry" and skip.condition):
+        return f"`{skip.name}` also covers cases that no job shows"
     if not skip.expanded:
         return ""
     condition = worlds.parse(skip.expanded)
@@ -23,12 +28,12 @@ def beyond_the_jobs(
         return "unskip cannot read its condition, which may hold where no job runs"
     if elsewhere := list(dict.fromkeys(_worlds(condition, jobs, pythons))):
         return f"its condition also holds on {', '.join(elsewhere[:3])}, where no job runs"
-    for number, part in enumerate(skip.parts):
-        if number not in parts:
-            return f"`{part}` in its condition held on no job"
     known = worlds.values(next(job.facts for job in jobs if job.facts))
-    if _alternatives(condition, known, positive=True) > len(skip.parts) or _is_open(condition, known, positive=True):
-        return f"`{skip.condition}` also covers cases that no job shows"
+    shown = {value for job in jobs for value in (job.job.name, *job.job.env.values())}
+    if _alternatives(condition, known, shown, positive=True) > len(skip.parts) or _is_open(
+        condition, known, positive=True
+    ):
+        return f"`{skip.condition or skip.name}` also covers cases that no job shows"
     return ""
 
 
@@ -51,18 +56,20 @@ def _worlds(condition: ast.expr, jobs: Sequence[Known], pythons: Sequence[tuple[
                 yield name
 
 
-def _alternatives(node: ast.expr, known: dict[str, object], *, positive: bool) -> int:
+def _alternatives(node: ast.expr, known: dict[str, object], shown: set[str], *, positive: bool) -> int:
     """How many alternatives the condition has that only a run can tell apart."""
     if worlds.evaluate(node, known) is not worlds.UNKNOWN:
         return 0
     match node:
         case ast.UnaryOp(ast.Not(), operand):
-            return _alternatives(operand, known, positive=not positive)
+            return _alternatives(operand, known, shown, positive=not positive)
         case ast.BoolOp(kind, operands):
-            least = int(isinstance(kind, ast.Or) == positive)
-            return sum(max(least, _alternatives(operand, known, positive=positive)) for operand in operands)
+            operands = [operand for operand in operands if worlds.evaluate(operand, {}) is worlds.UNKNOWN]
+            least = int(isinstance(kind, ast.Or) == positive and len(operands) > 1)
+            return sum(max(least, _alternatives(operand, known, shown, positive=positive)) for operand in operands)
         case ast.Compare(_, [ast.In()], [ast.Tuple(many) | ast.List(many) | ast.Set(many)]) if positive:
-            return len(many) if len(many) > 1 else 0
+            each_a_job = all(isinstance(element, ast.Constant) and element.value in shown for element in many)
+            return len(many) if len(many) > 1 and not each_a_job else 0
     return 0
 
 
@@ -77,7 +84,7 @@ def _is_open(node: ast.expr, known: dict[str, object], *, positive: bool) -> boo
             return any(_is_open(operand, known, positive=positive) for operand in operands)
     text = ast.unparse(node)
     # A test's parameters take every value that they can take here, unless they name a device or the like.
-    of_parameters = "argument." in text and not any(place.is_in(places.spaced(text)) for place in places.PLACES)
+    of_parameters = "argument." in text and not any(place.is_in(kinds.spaced(text)) for place in places.PLACES)
     if of_parameters and "argument.self" not in text and "argument.request.config" not in text:
         return False
     if not isinstance(node, ast.Compare):

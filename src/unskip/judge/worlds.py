@@ -1,13 +1,15 @@
 """Evaluates a condition as it would stand on another platform or Python, as far as its text allows."""
 
 import ast
+import copy
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from unskip.model.jobs import Facts
+from unskip.model.jobs import Facts, Support
 
 UNKNOWN: Any = type("Unknown", (), {})()
 
@@ -32,6 +34,8 @@ _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Pow: lambda base, power: base**power if power <= 64 else UNKNOWN,
     ast.Sub: operator.sub,
 }
+_VERSION_OF = re.compile(r"[\w.]+\((?:(\w+)\.__version__|[\w.]*version\('(\w+)'\))\)")
+_VERSION = re.compile(r"(?:[\w.]+\()?'(\d+(?:\.\d+)*)'\)?")
 _METHODS = ("startswith", "endswith", "lower", "upper")
 
 
@@ -124,3 +128,42 @@ def _evaluate(node: ast.AST | None, known: Mapping[str, Any]) -> Any:
 def is_false(condition: str, facts: Facts) -> bool:
     value = evaluate(parse(condition), values(facts))
     return value is not UNKNOWN and not value
+
+
+def never_again(condition: str, support: Support) -> str:
+    """What keeps a condition from ever holding again, if the project's lower bounds do."""
+    tree = parse(condition)
+    if tree is None:
+        return ""
+    bounded = _Bounded(support.packages)
+    tree = bounded.visit(copy.deepcopy(tree))
+    if bounded.used and evaluate(tree, {}) is False:
+        return f"the project requires {bounded.used}"
+    if support.python is None or "sys.version_info" not in condition:
+        return ""
+    major, oldest = support.python
+    versions = [(major, minor, micro) for minor in range(oldest, 100) for micro in (0, 99)] + [(major + 1, 0, 0)]
+    names = ("sys.version_info", "sys.version_info.major", "sys.version_info.minor")
+    if all(evaluate(tree, dict(zip(names, (version, *version), strict=False))) is False for version in versions):
+        return f"the project requires Python {major}.{oldest}"
+    return ""
+
+
+class _Bounded(ast.NodeTransformer):
+    """Settles comparisons such as `Version(numpy.__version__) < Version("1.20")`."""
+
+    def __init__(self, bounds: Mapping[str, tuple[int, ...]]) -> None:
+        self._bounds = bounds
+        self.used = ""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        package = _VERSION_OF.fullmatch(ast.unparse(node.left))
+        literal = _VERSION.fullmatch(ast.unparse(node.comparators[0]))
+        if not package or not literal or len(node.ops) > 1 or not (bound := self._bounds.get(package[1] or package[2])):
+            return node
+        oldest, named = ((*version, 0, 0, 0)[:4] for version in (bound, map(int, literal[1].split("."))))
+        kind = type(node.ops[0])
+        if oldest < named or (oldest == named and kind not in (ast.Lt, ast.GtE)):
+            return node
+        self.used = f"{package[1] or package[2]} {'.'.join(map(str, bound))}"
+        return ast.Constant(kind in (ast.Gt, ast.GtE, ast.NotEq))

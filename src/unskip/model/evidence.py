@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from unskip.model.skips import Instance
+
 Status = Literal["passed", "failed", "crashed", "timeout", "skipped", "missing"]
+State = Literal["collected", "absent", "skipped", "error"]
 Stage = Literal["alone", "repeat", "solo"]
 FAILURES: frozenset[Status] = frozenset({"failed", "crashed", "timeout"})
 
@@ -21,6 +24,9 @@ class Sighting:
     obstacle: str = ""
     """Why it never got to them."""
     selected: bool = True
+    parts: tuple[str, ...] = ()
+    """Alternatives that were true for it, as `SKIP/NUMBER`. An allow list gives `SKIP/+NAME` for this job's name."""
+    instance: Instance | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +35,55 @@ class Survey:
 
     file: str
     asked: tuple[str, ...]
-    state: Literal["collected", "absent", "skipped", "error"]
+    state: State
     message: str = ""
     fired: tuple[str, ...] = ()
     """Skips that acted while the file was imported."""
     obeyed: tuple[str, ...] = ()
     """Skips that acted and were held, so that nothing behind them was seen."""
-    parts: tuple[str, ...] = ()
-    """Alternatives of conditions that were true, as `SKIP/NUMBER`."""
     tests: tuple[Sighting, ...] = ()
     shadowed: dict[str, str] = field(default_factory=dict)
     """Files of the checkout that the job imports from elsewhere."""
     bad_exit: str = ""
     named: bool = False
     """Whether the user had named the file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """What changes when a skip is lifted, for one that no beacon can listen to."""
+
+    skip: str
+    tests: dict[str, str] = field(default_factory=dict)
+    """The tests that it stops, each with its file. A file stands for itself if the lift breaks its import."""
+    blocked: dict[str, str] = field(default_factory=dict)
+    """Tests and files that it seems to name and that are off anyway, each with the reason."""
+    idle: bool = False
+    """It is an entry of a list that is in use, and names no test."""
+    gap: str = ""
+    """Why the collection may have missed a test that it names."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Why a test checks nothing on a job."""
+
+    cause: str
+    detail: str = ""
+    file: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    """What becomes of the tests of one file with every skip in place."""
+
+    file: str
+    state: State
+    stop: Stop | None = None
+    tests: dict[str, Stop | None] = field(default_factory=dict)
+    bodies: tuple[tuple[str, int], ...] = ()
+    """The file and first line of each function behind those tests."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +158,7 @@ class Confirmation:
 
 
 EXIT = "<exit>"
-Record = Survey | Outcome | Confirmation
+Record = Survey | Contrast | Census | Outcome | Confirmation
 
 
 @dataclass(slots=True)
@@ -125,12 +166,18 @@ class Evidence:
     """All that is known on one job, for one state of the source and its environment."""
 
     surveys: dict[str, Survey] = field(default_factory=dict)
+    contrasts: dict[str, Contrast] = field(default_factory=dict)
+    censuses: dict[str, Census] = field(default_factory=dict)
     outcomes: dict[tuple[str, tuple[str, ...]], list[Outcome]] = field(default_factory=dict)
     confirmations: dict[Question, Confirmation] = field(default_factory=dict)
 
     def add(self, record: Record) -> None:
         if isinstance(record, Survey):
             self.surveys[record.file] = record
+        elif isinstance(record, Contrast):
+            self.contrasts[record.skip] = record
+        elif isinstance(record, Census):
+            self.censuses[record.file] = record
         elif isinstance(record, Outcome):
             self.outcomes.setdefault((record.test, record.lifted), []).append(record)
         else:

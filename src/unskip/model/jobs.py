@@ -41,6 +41,16 @@ class JobState:
 
 
 @dataclass(frozen=True, slots=True)
+class Support:
+    """The oldest versions that the project says it runs on."""
+
+    python: tuple[int, int] | None = None
+    pythons: tuple[tuple[int, int], ...] = ()
+    """The minor versions that it allows, among those that a job could run."""
+    packages: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class Options:
     repeat: int = 20
     timeout: float = 60

@@ -22,6 +22,18 @@ class SurveyRun:
 
 
 @dataclass(frozen=True, slots=True)
+class ContrastRun:
+    job: str
+    skips: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CensusRun:
+    job: str
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class AloneRun:
     job: str
     trials: tuple[Trial, ...]
@@ -50,4 +62,4 @@ class ConfirmRun:
     question: Question
 
 
-Run = SurveyRun | AloneRun | RepeatRun | ConfirmRun
+Run = SurveyRun | ContrastRun | CensusRun | AloneRun | RepeatRun | ConfirmRun

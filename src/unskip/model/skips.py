@@ -9,10 +9,11 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """One syntax node to replace. With no text it is removed, along with what that leaves pointless."""
+    """One construct to replace. With no text it is removed, along with what that leaves pointless."""
 
     span: Span
     node: str
+    """The type of a Python node; "text" for bare bytes; in other files "item", "term" or "file"."""
     text: str | None = None
 
 
@@ -20,10 +21,12 @@ class Edit:
 class Beacon:
     """A place where a survey listens to a skip."""
 
-    kind: Literal["decorator", "call", "raise", "drop", "operand", "among"]
+    kind: Literal["decorator", "call", "raise", "drop", "guard", "hit", "operand", "among", "listed"]
     span: Span
     parts: tuple[str, ...] = ()
-    """For "operand" and "among": the alternatives of the condition that it tells apart."""
+    """The alternatives of the condition that it tells apart."""
+    text: str = ""
+    """For "hit", the code around the call. For "listed", which arguments are the list."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +54,20 @@ class Skip:
     """The first line of the function that must be running for it to act. 0 if it acts on import."""
     settled: int = 0
     """Once the holder is past this line, the skip can no longer act."""
-    keep: bool = False
-    empty: bool = False
+    hold: Literal["", "keep", "empty", "more", "taken"] = ""
+    """Why it is never lifted: it is marked so, its test is empty, it does more than skip, or its name is taken."""
+    compares: bool = False
+    """Whether its test names the very device that it is skipped on."""
+    family: str = ""
+    """Set where no beacon can listen. Such skips are lifted together, to see which tests that changes."""
+    pattern: str = ""
+    """What the ids of those tests should contain."""
+    slot: str = ""
+    """Two edits with the same slot cannot be tried in one source."""
+    imports: tuple[str, ...] = ()
+    """Modules that the edits need."""
+    remains: str = ""
+    """For a narrowed skip, what is left of it. Its condition is then the part that goes."""
 
     @property
     def site(self) -> str:
@@ -61,6 +76,46 @@ class Skip:
     @property
     def parts(self) -> list[str]:
         return [part for beacon in self.beacons for part in beacon.parts]
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """A test, as much as narrowing needs to know of it."""
+
+    test: str
+    function: str = ""
+    """The name after `def`, where the test was generated under another."""
+    rows: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """For each `parametrize`, by its names, the rows that hold its values."""
+    values: dict[str, str] = field(default_factory=dict)
+    """Its arguments: a literal as source, anything with a name as `@name`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Narrowing:
+    """What is to be left of a skip. One of the ways is given."""
+
+    drop: tuple[int, ...] = ()
+    """Alternatives of its condition to take out."""
+    admit: str = ""
+    """A name to add to its list of what is allowed."""
+    only: tuple[str, ...] = ()
+    """Conditions to confine it to."""
+    kept: tuple[Instance, ...] = ()
+    freed: tuple[Instance, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """A test as it stands in the source, whether or not pytest collects it."""
+
+    id: str
+    file: str
+    line: int
+    """Its first line, counting decorators."""
+    flaw: str = ""
+    """What in the source keeps pytest from collecting it."""
+    flaw_line: int = 0
 
 
 @dataclass(frozen=True, slots=True)

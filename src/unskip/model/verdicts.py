@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from unskip.model.evidence import Confirmation, Outcome
+from unskip.model.evidence import Confirmation, Outcome, Stop
 from unskip.model.jobs import JobState
 from unskip.model.runs import Run
 from unskip.model.skips import Skip
 
-Name = Literal["stale", "needed", "flaky", "unproven", "held", "inactive"]
+Name = Literal["stale", "too-wide", "needed", "flaky", "unproven", "held", "inactive"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,8 @@ class Verdict:
     cause: str = ""
     """A few words that like verdicts share: an error, a held kind, an obstacle."""
     jobs: dict[str, tuple[Tally, ...]] = field(default_factory=dict)
+    change: Skip | None = None
+    """The proven edit: the skip itself if it is stale, its narrowed form if it is too wide."""
 
     @property
     def tallies(self) -> list[Tally]:
@@ -55,8 +57,17 @@ class Judgement:
     """For each job, the runs that confirm the patch, narrowest first."""
 
     @property
-    def stale(self) -> list[Skip]:
-        return [verdict.skip for verdict in self.verdicts if verdict.name == "stale"]
+    def changes(self) -> list[Skip]:
+        return [verdict.change for verdict in self.verdicts if verdict.change]
+
+
+@dataclass(frozen=True, slots=True)
+class Dark:
+    """A test that checks nothing on any job."""
+
+    test: str
+    file: str
+    jobs: dict[str, Stop]
 
 
 @dataclass(frozen=True, slots=True)

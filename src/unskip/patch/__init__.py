@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from unskip.model.skips import Skip
-from unskip.patch import beacons, splices
+from unskip.patch import beacons, imports, lists, splices
 from unskip.patch.orphans import orphans
 from unskip.patch.prune import prune
 from unskip.project.imports import Imports
 from unskip.project.tree import Tree
 from unskip.syntax import Document
 
-Patch = dict[str, bytes]
-"""The new content of each file that changes."""
+Patch = dict[str, bytes | None]
+"""The new content of each file that changes. None deletes it."""
 
 _WORD = re.compile(rb"[A-Za-z_]\w*")
 
@@ -29,7 +29,7 @@ class Patcher:
     def __init__(self, tree: Tree, imports: Imports) -> None:
         self._tree = tree
         self._imports = imports
-        self._lifted: dict[frozenset[str], bytes] = {}
+        self._lifted: dict[frozenset[str], bytes | None] = {}
 
     def lift(self, skips: Iterable[Skip]) -> Patch:
         patch = {}
@@ -40,9 +40,14 @@ class Patcher:
             patch[file] = self._lifted[key]
         return patch
 
-    def _lift(self, file: str, skips: list[Skip]) -> bytes:
+    def _lift(self, file: str, skips: list[Skip]) -> bytes | None:
         before = Document.decode(self._tree.read(file))
-        after = prune(before, [edit for skip in skips for edit in skip.edits])
+        edits = [edit for skip in skips for edit in skip.edits]
+        if not file.endswith(".py"):
+            return None if edits[0].node == "file" else lists.edit(before, edits).encode()
+        after = prune(before, edits)
+        for module in sorted({module for skip in skips for module in skip.imports}):
+            after = imports.add(after, module)
         cut = Counter(before.data.splitlines()) - Counter(after.data.splitlines())
         lost = {word.decode() for line in cut for word in _WORD.findall(line)}
 
@@ -56,14 +61,17 @@ class Patcher:
     def instrument(self, skips: Iterable[Skip]) -> Patch:
         return {
             file: beacons.instrument(Document.decode(self._tree.read(file)), here).encode()
-            for file, here in _by_file(skips).items()
+            for file, here in _by_file(skip for skip in skips if skip.beacons).items()
         }
 
     def keep(self, skips: Iterable[Skip]) -> Patch:
         """Marks the last line of each skip `# unskip: keep`."""
-        patch = {}
-        for file, here in _by_file(skip for skip in skips if not skip.keep).items():
+        patch: Patch = {}
+        for file, here in _by_file(skip for skip in skips if skip.hold != "keep").items():
             document = Document.decode(self._tree.read(file))
+            if not file.endswith(".py"):
+                patch[file] = lists.keep(file, document, [skip.edits[0] for skip in here]).encode()
+                continue
             ends = [line.start() for line in re.finditer(rb"\r?\n|\Z", document.data)]
             places = {ends[skip.end_line - 1] for skip in here}
             marks = [splices.Splice(place, place, b"  # unskip: keep") for place in places]

@@ -17,7 +17,11 @@ def instrument(document: Document, skips: Iterable[Skip]) -> Document:
                 if start < end and b"\n" not in document.data[start:end]:
                     inserts.append((start, 1, 0, "", end))
                 continue
+            if beacon.kind == "hit":
+                inserts.append((start, 1, 0, beacon.text.format(f"_unskip_.guard({skip.id!r}, True)"), start))
+                continue
             number = f"{part}, " if beacon.parts else ""
+            number += f"{beacon.text!r}, " if beacon.kind == "listed" else ""
             method = "throw" if beacon.kind == "raise" else beacon.kind
             inserts.append((start, 2, -end, f"_unskip_.{method}({skip.id!r}, {number}", start))
             inserts.append((end, 0, -start, ")", end))

@@ -27,3 +27,8 @@ def start_with_comment(document: Document, node: Node) -> int:
     link = node.type != "decorator" and _ONLY_A_LINK.fullmatch(comment)
     own = between_decorators or link or _ABOUT_A_SKIP.search(comment)
     return start if own and not _ABOUT_THE_TEST.search(comment) else end
+
+
+def is_reason(comment: bytes) -> bool:
+    """Whether the comment at the top of a list speaks of its first entries, and not of the list."""
+    return bool(re.search(rb"https?://|#\d|gh-\d", comment.replace(b"# ", b""))) and b"list" not in comment.lower()

@@ -11,7 +11,14 @@ from unskip.patch import comments, splices
 from unskip.patch.splices import Splice
 from unskip.syntax import Document, children, field, parent, text
 
-_LISTS = (*syntax.SEQUENCES, "argument_list", "expression_list", "import_statement", "import_from_statement")
+_LISTS = (
+    *syntax.SEQUENCES,
+    "dictionary",
+    "argument_list",
+    "expression_list",
+    "import_statement",
+    "import_from_statement",
+)
 _WRAPPERS = ("parenthesized_expression", "keyword_argument", "assignment", "augmented_assignment")
 _NOTHING = ("[]", "()", "None")
 _LONGEST_LINE = 88
@@ -19,13 +26,14 @@ _LONGEST_LINE = 88
 
 def prune(document: Document, edits: Iterable[Edit], *, take_comments: bool = True) -> Document:
     pruner = _Pruner(document, take_comments)
-    for edit in edits:
-        node = document.node_at(edit.span, edit.node)
+    newline = b"\r\n" if document.data.partition(b"\n")[0].endswith(b"\r") else b"\n"
+    bare = []
+    for edit in dict.fromkeys(edits):
         if edit.text is None:
-            pruner.remove(node)
+            pruner.remove(document.node_at(edit.span, edit.node))
         else:
-            pruner.replace(node, edit.text)
-    return Document(splices.apply(document.data, pruner.finish()), document.encoding)
+            bare.append(Splice(*edit.span, edit.text.encode().replace(b"\r\n", b"\n").replace(b"\n", newline)))
+    return Document(splices.apply(document.data, [*bare, *pruner.finish()]), document.encoding)
 
 
 class _Pruner:
@@ -62,7 +70,7 @@ class _Pruner:
             self._handlers(owner, gone)
         elif owner.type in _LISTS:
             self._elements(owner, gone)
-        elif owner.type in ("conditional_expression", "binary_operator"):
+        elif owner.type in ("conditional_expression", "binary_operator", "boolean_operator"):
             self._operands(owner, gone)
         else:
             self.remove(owner)
@@ -240,7 +248,7 @@ def _only_holds_marks(holder: Node) -> bool:
     if around.type in ("assignment", "augmented_assignment"):
         return text(field(around, "left")) == "pytestmark"
     if around.type == "keyword_argument":
-        return syntax.name_of(around) == "marks"
+        return syntax.name_of(around) in ("marks", "skips", "decorators")
     return around.type in ("conditional_expression", "binary_operator") and _only_holds_marks(around)
 
 

@@ -15,7 +15,7 @@ class Splice(NamedTuple):
 def apply(data: bytes, splices: Iterable[Splice]) -> bytes:
     """Cuts may overlap. A replacement inside a cut goes with it."""
     pieces, at = [], 0
-    for start, end, text in sorted(splices, key=lambda splice: (splice.start, -splice.end)):
+    for start, end, text in sorted(splices, key=lambda splice: (splice.start, splice.end > splice.start, -splice.end)):
         if start >= at:
             pieces += [data[at:start], text]
         at = max(at, end)

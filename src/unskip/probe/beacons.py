@@ -6,51 +6,104 @@ skips behind it are heard too. No verdict rests on how such a test ends.
 
 from __future__ import annotations
 
+import functools
 import importlib
-import unittest
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any, TypeVar
 
 import pytest
 
+from .standins import SKIP_ERRORS, Effect, effect_of
+
 T = TypeVar("T")
 TAG = "_unskip_beacons"
-_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
-UNITTEST_FLAGS = ("__unittest_skip__", "__unittest_expecting_failure__")
+"""On a test or class: for each skip, whether it applies, or None if only a call can tell."""
+_NO_SUCH_DEVICE = "unskip"
 
 
 class Beacons:
-    def __init__(self, silenced: list[str], on_fire: Callable[[str], None]) -> None:
+    def __init__(self, silenced: list[str], own_names: list[str], on_fire: Callable[[str], None]) -> None:
         self.silenced = set(silenced)
         self.parts: set[str] = set()
+        self._own_names = own_names
         self._marks: dict[int, tuple[object, str]] = {}
+        self._lists: dict[int, tuple[object, dict[str, Any]]] = {}
         self._on_fire = on_fire
 
     def skip_of(self, mark: object) -> str | None:
         return self._marks[id(mark)][1] if id(mark) in self._marks else None
 
     def decorator(self, skip: str, value: Any) -> Any:
+        variants = self._lists.pop(id(value), (None, {}))[1]
         if isinstance(value, pytest.MarkDecorator):
-            # An alias is one object for all its uses, so each use gets a copy.
-            value = value.with_args()
+            self._compare(skip, {name: effect_of(variant, None).applies for name, variant in variants.items()})
+            value = value.with_args()  # An alias is one object for all its uses, so each use gets a copy.
             self._marks[id(value.mark)] = (value.mark, skip)
             return value
-        return (lambda target: self._decorate(skip, value, target)) if callable(value) else value
+        return (lambda target: self._decorate(skip, value, variants, target)) if callable(value) else value
 
-    def _decorate(self, skip: str, decorator: Callable[[Any], Any], target: Any) -> Any:
-        stand_in = decorator(lambda: None)
-        applies = any(getattr(stand_in, flag, False) for flag in UNITTEST_FLAGS)
-        if skip not in self.silenced:
-            target = decorator(target)
-        owner = getattr(target, "__func__", target)
-        setattr(owner, TAG, {**getattr(owner, TAG, {}), skip: applies})
-        return target
+    def _decorate(self, skip: str, decorator: Any, variants: dict[str, Any], target: Any) -> Any:
+        if not isinstance(target, (type, FunctionType)):
+            return decorator(target)
+        effect = effect_of(decorator, target)
+        effects = {name: effect_of(variant, target) for name, variant in variants.items()}
+        real = target if skip in self.silenced else decorator(target)
+        if effect.wrapper is not None and isinstance(target, FunctionType):
+            real = self._listening(skip, effect, effects, target, real)
+        else:
+            self._compare(skip, {name: variant.applies for name, variant in effects.items()})
+        for mark in effect.marks:
+            real = self.decorator(skip, getattr(pytest.mark, mark.name).with_args(*mark.args, **mark.kwargs))(real)
+        setattr(real, TAG, {**getattr(real, TAG, {}), skip: None if effect.wrapper else effect.flagged})
+        return real
+
+    def _listening(self, skip: str, effect: Effect, effects: dict[str, Effect], target: FunctionType, real: Any) -> Any:
+        def listen(*args: Any, **keywords: Any) -> Any:
+            if effect.stops(args, keywords):
+                self._on_fire(skip)
+                self._compare(skip, {name: variant.stops(args, keywords) for name, variant in effects.items()})
+            return real(*args, **keywords)
+
+        async def listen_later(*args: Any, **keywords: Any) -> Any:
+            return await listen(*args, **keywords)
+
+        return functools.wraps(real)(listen_later if inspect.iscoroutinefunction(target) else listen)
+
+    def listed(self, skip: str, first: int, where: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        """For a call with a list of devices or dtypes: also makes the call with each alone, to see which applies."""
+
+        def listen(*args: Any, **keywords: Any) -> Any:
+            variants = {}
+            for name, (other_args, other_keywords) in _variants(where, first, args, keywords, self._own_names):
+                try:
+                    variants[name] = function(*other_args, **other_keywords)
+                except SKIP_ERRORS:
+                    variants[name] = _SKIPPED
+                except Exception:  # It knows its devices, and this is none of them.
+                    continue
+            if not any(map(callable, variants.values())):
+                self._compare(skip, {name: result is _SKIPPED for name, result in variants.items()})
+                return function(*args, **keywords)
+            value = function(*args, **keywords)
+            self._lists[id(value)] = (value, variants)
+            return value
+
+        return listen
+
+    def _compare(self, skip: str, stopped: dict[str, bool]) -> None:
+        """A list that also stops the test when it names something else says where the test may run."""
+        if stopped.get(f"+{_NO_SUCH_DEVICE}") or sum(stopped[name] for name in stopped if name[0] == "+") > 4:
+            self.parts.update(f"{skip}/{name}" for name in ("+", *stopped) if name[0] == "+" and not stopped.get(name))
+        else:
+            self.parts.update(f"{skip}/{name}" for name in stopped if name[0] != "+" and stopped[name])
 
     def call(self, skip: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def listen(*args: Any, **keywords: Any) -> Any:
             try:
                 return function(*args, **keywords)
-            except _SKIPS:
+            except SKIP_ERRORS:
                 self._on_fire(skip)
                 if skip not in self.silenced:
                     raise
@@ -59,9 +112,13 @@ class Beacons:
         return listen
 
     def throw(self, skip: str, error: Any) -> None:
-        self._on_fire(skip)
-        if skip not in self.silenced:
+        if self.guard(skip, True):
             raise error
+
+    def guard(self, skip: str, holds: object) -> bool:
+        if holds:
+            self._on_fire(skip)
+        return bool(holds) and skip not in self.silenced
 
     def operand(self, skip: str, number: int, value: T) -> T:
         if value:
@@ -70,6 +127,29 @@ class Beacons:
 
     def among(self, skip: str, first: int, elements: Any) -> _Among:
         return _Among(elements, lambda index: self.parts.add(f"{skip}/{first + index}"))
+
+
+_SKIPPED = object()
+
+
+def _variants(
+    where: str, first: int, args: tuple[Any, ...], keywords: dict[str, Any], own_names: list[str]
+) -> Iterator[tuple[str, tuple[tuple[Any, ...], dict[str, Any]]]]:
+    """`where` is a position, a keyword, or `*N` for all from position N."""
+    index = int(where.lstrip("*")) if where.lstrip("*").isdigit() else None
+    elements = keywords[where] if index is None else args[index:] if where[0] == "*" else args[index]
+    named = {str(first + number): element for number, element in enumerate(elements)}
+    if all(isinstance(element, str) for element in elements):
+        named.update({f"+{name}": name for name in (_NO_SUCH_DEVICE, *own_names)})
+    else:
+        named[f"+{_NO_SUCH_DEVICE}"] = _NO_SUCH_DEVICE
+    for name, element in named.items():
+        if index is None:
+            yield name, (args, {**keywords, where: type(elements)([element])})
+        elif where[0] == "*":
+            yield name, ((*args[:index], element), keywords)
+        else:
+            yield name, ((*args[:index], type(elements)([element]), *args[index + 1 :]), keywords)
 
 
 class _Among:

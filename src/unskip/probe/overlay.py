@@ -34,11 +34,52 @@ class _Opener:
         return self.__name__
 
 
+class _Entries:
+    """What `os.scandir` returns, less some files."""
+
+    def __init__(self, entries: Any, is_deleted: Callable[[object], bool]) -> None:
+        self.close = entries.close
+        self._left = (entry for entry in entries if not is_deleted(entry.path))
+
+    def __iter__(self) -> _Entries:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._left)
+
+    def __enter__(self) -> _Entries:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _hiders(deleted: set[str]) -> dict[str, Callable[..., Any]]:
+    """Replacements for the functions of `os` by which a project finds the files that stand for skips."""
+    listdir, scandir, stat = os.listdir, os.scandir, os.stat
+
+    def is_deleted(path: object) -> bool:
+        return isinstance(path, (str, os.PathLike)) and os.path.abspath(path) in deleted
+
+    def hiding_listdir(path: Any = ".") -> Any:
+        return [name for name in listdir(path) if isinstance(path, int) or not is_deleted(os.path.join(path, name))]
+
+    def hiding_stat(path: Any, **keywords: Any) -> Any:
+        return stat(os.fspath(path) + ".deleted" if is_deleted(path) else path, **keywords)
+
+    return {
+        "listdir": hiding_listdir,
+        "scandir": lambda path=".": _Entries(scandir(path), is_deleted),
+        "stat": hiding_stat,
+    }
+
+
 class Overlay:
-    def __init__(self, copies: dict[str, str], cache: str, trees: list[str]) -> None:
+    def __init__(self, copies: dict[str, str], deleted: list[str], cache: str, trees: list[str]) -> None:
         """`copies` maps real paths to edited copies, each in a folder named after its content."""
         self.copies = copies
-        self.served: set[str] = set()
+        self.served = set(deleted)
+        self._deleted = deleted
         self._names = {os.path.basename(path) for path in copies}
         self._cache = cache
         self._trees = trees
@@ -50,7 +91,7 @@ class Overlay:
 
     def save(self, manifest: str) -> None:
         with open(manifest, "wb") as stream:
-            marshal.dump((self.copies, self._cache, self._trees), stream, 2)
+            marshal.dump((self.copies, self._deleted, self._cache, self._trees), stream, 2)
 
     def copy_of(self, file: object) -> str | None:
         if not isinstance(file, (str, bytes, os.PathLike)):
@@ -94,6 +135,8 @@ class Overlay:
             replacements.append((sys.modules["tokenize"], "_builtin_open", opener))
         if hasattr(sys.modules.get("pathlib"), "_NormalAccessor") and sys.version_info[:2] == (3, 10):
             replacements.append((sys.modules["pathlib"]._NormalAccessor, "open", opener))
+        if self._deleted:
+            replacements += [(os, name, hider) for name, hider in _hiders(set(self._deleted)).items()]
         for owner, name, replacement in replacements:
             setattr(owner, name, replacement)
         sys.dont_write_bytecode = False

@@ -30,9 +30,11 @@ def _overlay(request: dict[str, Any]) -> Overlay:
     copies = {
         os.path.realpath(file): _store(cache, os.path.join(root, file), content.encode("latin-1"))
         for file, content in request["patch"].items()
+        if content is not None
     }
+    deleted = [os.path.realpath(file) for file, content in request["patch"].items() if content is None]
     trees = [os.path.join(tree, "") for tree in (root, sys.prefix, sys.base_prefix)]
-    overlay = Overlay(copies, os.path.join(cache, "bytecode"), trees)
+    overlay = Overlay(copies, deleted, os.path.join(cache, "bytecode"), trees)
     overlay.install()
     if not request["survey"]:  # A survey's source runs only beside its listener.
         os.environ["UNSKIP_OVERLAY"] = os.path.join(request["scratch"], "overlay")

@@ -11,10 +11,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
-from . import forking
-from .beacons import UNITTEST_FLAGS
+from . import forking, standing
 from .channel import Channel
 from .collection import Collection
 from .outcomes import Reports
@@ -97,7 +95,7 @@ class Server:
             if tracer:
                 outcome["trace"] = tracer.report()
         elif outcome["status"] == "skipped":
-            outcome["marked"] = _is_marked_off(item)
+            outcome["marked"] = any(standing.stops(item))
         if self._listener:
             outcome["sighting"] = self._listener.end(item)
         self._channel.send("outcome", **outcome)
@@ -116,10 +114,3 @@ class Server:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.add(report)
-
-
-def _is_marked_off(item: pytest.Item) -> bool:
-    """Whether a mark or decorator settled the test's fate before anything ran."""
-    owners = (getattr(item, "cls", None), getattr(item, "function", None))
-    by_decorator = any(getattr(owner, flag, False) for owner in owners for flag in UNITTEST_FLAGS)
-    return by_decorator or bool(evaluate_skip_marks(item) or evaluate_xfail_marks(item))

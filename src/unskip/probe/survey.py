@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import builtins
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
 import pytest
-from _pytest.skipping import evaluate_condition
 
+from . import standing
 from .beacons import TAG, Beacons
 from .bodies import body_of, layers, test_layers
 from .collection import Collection
@@ -33,14 +36,15 @@ class Listener:
             for line, skips in functions.items()
         }
         self._by_code: dict[CodeType, dict[str, int]] = {}
-        self._by_owner: dict[object, set[str]] = {}
+        self._by_owner: dict[object, list[CodeType]] = {}
         self._by_fixture: dict[object, set[str]] = defaultdict(set)
         self._on_import: dict[str, set[str]] = defaultdict(set)
         self._fired: set[str] | None = None
         self._body: CodeType | None = None
         self._line = 0
         self._enough = False
-        self.beacons = Beacons(request["silenced"], self._on_fire)
+        self._values: dict[str, str] = {}
+        self.beacons = Beacons(request["silenced"], request["own_names"], self._on_fire)
         builtins._unskip_ = self.beacons  # type: ignore[attr-defined]
 
     def _on_fire(self, skip: str) -> None:
@@ -55,45 +59,71 @@ class Listener:
             self._by_code[code] = self._holders.get((os.path.realpath(code.co_filename), code.co_firstlineno), {})
         return self._by_code[code]
 
-    def _skips_of(self, owner: object, functions: Iterable[object]) -> set[str]:
+    def _codes(self, owner: object, functions: Iterable[object]) -> list[CodeType]:
         if owner not in self._by_owner:
-            codes = [layer.__code__ for function in functions for layer in layers(function)]
-            self._by_owner[owner] = {skip for code in codes for skip in self._skips_in(code)}
+            self._by_owner[owner] = [layer.__code__ for function in functions for layer in layers(function)]
         return self._by_owner[owner]
+
+    def _before(self, item: pytest.Item) -> list[CodeType]:
+        """The set-up methods, fixtures and hooks that run around a test."""
+        codes = []
+        for owner in filter(None, (getattr(item, "cls", None), getattr(item, "module", None))):
+            bases = getattr(owner, "__mro__", [owner])
+            codes += self._codes(owner, (vars(base).get(name) for base in bases for name in _SETUPS))
+        for fixture in _fixtures(item):
+            codes += self._codes(fixture, [fixture.func])
+        hooks = (hook.function for name in _HOOKS for hook in getattr(item.ihook, name).get_hookimpls())
+        return codes + self._codes(item.path.parent, hooks)
 
     def _scope(self, item: pytest.Item) -> set[str]:
         """The skips that could act only once the test runs."""
-        scope = {skip for layer in test_layers(item) for skip in self._skips_in(layer.__code__)}
-        for owner in filter(None, (getattr(item, "cls", None), getattr(item, "module", None))):
-            scope |= self._skips_of(
-                owner, (vars(o).get(n) for o in getattr(owner, "__mro__", [owner]) for n in _SETUPS)
-            )
-        for fixture in _fixtures(item):
-            scope |= self._skips_of(fixture, [fixture.func])
-        hooks = (hook.function for name in _HOOKS for hook in getattr(item.ihook, name).get_hookimpls())
-        return scope | self._skips_of(item.path.parent, hooks)
+        codes = [*(layer.__code__ for layer in test_layers(item)), *self._before(item)]
+        wrappers = {skip for skip, applies in self._tags(item).items() if applies is None}
+        return wrappers.union(*map(self._skips_in, codes))
+
+    def _may_skip_unseen(self, item: pytest.Item) -> bool:
+        """Whether code with no beacon could stop it before its body."""
+        return len(test_layers(item)) > 1 or any(map(_speaks_of_skipping, self._before(item)))
+
+    def _tags(self, item: pytest.Item) -> dict[str, bool | None]:
+        owners = (*test_layers(item), getattr(item, "cls", None))
+        return {skip: applies for owner in owners for skip, applies in getattr(owner, TAG, {}).items()}
 
     def _marks(self, item: pytest.Item) -> dict[str, bool]:
         """Each skip that is a mark or decorator on the test, and whether it applies."""
-        found: dict[str, bool] = {}
-        for owner in (*test_layers(item), getattr(item, "cls", None)):
-            found.update(getattr(owner, TAG, {}))
+        found = {skip: applies for skip, applies in self._tags(item).items() if applies is not None}
         for _, mark in item.iter_markers_with_node():
             if skip := self.beacons.skip_of(mark):
-                found[skip] = found.get(skip, False) or _applies(item, mark)
+                found[skip] = found.get(skip, False) or standing.applies(item, mark)
         return found
 
     def collected(self) -> dict[str, Any]:
         tests = {}
-        for test, item in self._collection.items.items():
-            marks, scope = self._marks(item), self._scope(item)
-            file = self._collection.file_of(item.path)
-            tests[test] = {"file": file, "marks": marks, "scope": sorted(scope)}
-        on_import = {file: sorted(skips) for file, skips in self._on_import.items()}
-        return {"sightings": tests, "on_import": on_import, "parts": sorted(self.beacons.parts)}
+        bodies: set[tuple[str, int]] = set()
+        for name, item in self._collection.items.items():
+            marks, scope, body = self._marks(item), self._scope(item), body_of(item)
+            tests[name] = {
+                "file": self._collection.file_of(item.path),
+                "marks": marks,
+                "scope": sorted(scope),
+                "stops": [(cause, why, self.beacons.skip_of(mark) or "") for cause, why, mark in standing.stops(item)],
+                "gated": self._may_skip_unseen(item),
+                "function": body.co_name if body else "",
+            }
+            if any(marks.values()) or scope:
+                arguments = getattr(getattr(item, "callspec", None), "params", {})
+                tests[name].update(rows=standing.rows(item), values=standing.values(arguments))
+            bodies.update((layer.__code__.co_filename, layer.__code__.co_firstlineno) for layer in test_layers(item))
+        return {
+            "sightings": tests,
+            "bodies": [(self._collection.file_of(Path(file)), line) for file, line in bodies],
+            "on_import": {file: sorted(skips) for file, skips in self._on_import.items()},
+            "parts": sorted(self.beacons.parts),
+        }
 
     def begin(self, item: pytest.Item) -> TraceFunction:
         self._fired, self._body, self._line, self._enough = set(), body_of(item), 0, False
+        self._values = {}
         self.beacons.parts.clear()
 
         def iter_markers(name: str | None = None) -> Iterator[pytest.Mark]:
@@ -108,6 +138,8 @@ class Listener:
             pending = {skip: end for skip, end in pending.items() if not own.get(skip)}
 
         def on_line(frame: FrameType, event: str, argument: Any) -> TraceFunction:
+            if not self._line:
+                self._values = standing.values(frame.f_locals)
             self._line = max(self._line, frame.f_lineno or 0)
             fired = self._fired or ()
             if event == "line" and all(skip in fired or 0 < end < self._line for skip, end in pending.items()):
@@ -137,6 +169,8 @@ class Listener:
             "fired": sorted(fired),
             "passed": sorted(passed),
             "enough": self._enough,
+            "entered": bool(self._line) or self._body is None,
+            "values": self._values,
             "parts": sorted(self.beacons.parts),
         }
 
@@ -146,11 +180,7 @@ def _fixtures(item: pytest.Item) -> list[Any]:
     return [fixture for fixtures in (info.name2fixturedefs.values() if info else ()) for fixture in fixtures]
 
 
-def _applies(item: pytest.Item, mark: pytest.Mark) -> bool:
-    conditions = [mark.kwargs["condition"]] if "condition" in mark.kwargs else mark.args
-    if mark.name == "skip" or not conditions:
-        return True
-    try:
-        return any(evaluate_condition(item, mark, condition)[0] for condition in conditions)
-    except pytest.fail.Exception:
-        return True  # A condition that cannot be evaluated stops its test too.
+@cache
+def _speaks_of_skipping(code: CodeType) -> bool:
+    ours = re.search(r"[/\\](_pytest|unittest|probe)[/\\]", code.co_filename)
+    return not ours and any(re.search("skip|xfail", name, re.IGNORECASE) for name in code.co_names)

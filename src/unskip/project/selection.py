@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from unskip.errors import UnskipError
@@ -31,19 +32,17 @@ def parse(word: str, root: Path) -> Target:
         raise UnskipError(f"{name} does not exist. {advice}")
     if not path.is_relative_to(root):
         raise UnskipError(f"{name} is outside the project at {root}. Run unskip from inside its project.")
-    if path.is_file() and path.suffix != ".py":
-        raise UnskipError(f"{name} is not a Python file. Name a .py file or a folder.")
     return Target("" if path == root else path.relative_to(root).as_posix(), line)
 
 
-def files_under(targets: Sequence[Target], modules: Sequence[str]) -> list[str]:
+def files_under(targets: Sequence[Target], files: Sequence[str]) -> list[str]:
     for target in targets or [Target("")]:
-        if not any(map(target.holds, modules)):
+        if not any(map(target.holds, files)):
             raise UnskipError(
-                f"{target.path or 'This project'} holds no Python file to look at. "
-                "unskip passes over what git ignores, virtual environments and build folders."
+                f"{target.path or 'This project'} holds no Python file or list of tests to look at. unskip passes "
+                "over what git ignores, environments and build folders. Declare a list under `lists` in the settings."
             )
-    return [file for file in modules if not targets or any(target.holds(file) for target in targets)]
+    return [file for file in files if not targets or any(target.holds(file) for target in targets)]
 
 
 def select(targets: Sequence[Target], skips: Sequence[Skip], problems: Sequence[Problem]) -> list[Skip]:
@@ -61,3 +60,28 @@ def select(targets: Sequence[Target], skips: Sequence[Skip], problems: Sequence[
             here = [skip for skip in here if skip.end_line - skip.line == narrowest]
         chosen |= {skip.id for skip in here}
     return [skip for skip in skips if skip.id in chosen]
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    """A skip must match one value of each list that has any."""
+
+    idioms: Sequence[str] = ()
+    names: Sequence[str] = ()
+    reasons: Sequence[str] = ()
+    issues: Sequence[str] = ()
+
+    def admits(self, skip: Skip) -> bool:
+        said = f"{skip.reason} {skip.comment}".lower()
+        numbers = {_number(issue) for issue in skip.issues}
+        tests = (
+            [skip.idiom == idiom for idiom in self.idioms],
+            [fnmatchcase(f".{skip.name}", f"*.{name.removeprefix('@')}") for name in self.names],
+            [reason.lower() in said for reason in self.reasons],
+            [_number(issue) in numbers for issue in self.issues],
+        )
+        return all(any(results) for results in tests if results)
+
+
+def _number(issue: str) -> str:
+    return "".join(re.findall(r"\d+", issue.partition("#issuecomment")[0])[-1:])

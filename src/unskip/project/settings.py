@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from unskip.errors import UnskipError
 from unskip.model.jobs import Confirm, Kind
@@ -22,10 +21,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 60
     confirm: Confirm = "auto"
     include: tuple[Kind, ...] = ()
+    decorators: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()
     jobs: dict[str, JobSettings] = {}
 
 
-def _toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
     except (OSError, ValueError) as error:
@@ -35,9 +36,9 @@ def _toml(path: Path) -> dict[str, Any]:
 def load(root: Path) -> Settings:
     own = root / "unskip.toml"
     if own.exists():
-        where, table = own.name, _toml(own)
+        where, table = own.name, read_toml(own)
     else:
-        where, table = "pyproject.toml, [tool.unskip]", _toml(root / "pyproject.toml")
+        where, table = "pyproject.toml, [tool.unskip]", read_toml(root / "pyproject.toml")
     try:
         if not own.exists() or "tool" in table:
             table = msgspec.convert(table.get("tool", {}), dict).get("unskip", {})
@@ -46,13 +47,3 @@ def load(root: Path) -> Settings:
         keys, job_keys = ", ".join(Settings.__struct_fields__), ", ".join(JobSettings.__struct_fields__)
         cause = str(error).replace("$.", "")
         raise UnskipError(f"{where}: {cause}. The keys are {keys}; a job takes {job_keys}.") from None
-
-
-def supported_pythons(root: Path) -> tuple[tuple[int, int], ...]:
-    """The minor versions that `requires-python` allows, among those that a job could run."""
-    declared = _toml(root / "pyproject.toml").get("project", {}).get("requires-python", "")
-    try:
-        allowed = SpecifierSet(str(declared))
-    except InvalidSpecifier:
-        raise UnskipError(f'pyproject.toml: requires-python = "{declared}" is not valid. Mend it.') from None
-    return tuple((3, minor) for minor in range(9, 15) if f"3.{minor}.0" in allowed or f"3.{minor}.99" in allowed)

@@ -2,10 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
+from unskip.model.files import is_options, may_be_list
 from unskip.project import git
 
 _ROOT_FILES = ("unskip.toml", "pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "setup.py")
@@ -25,8 +27,9 @@ def find_root(start: Path) -> Path:
 class Tree:
     """A project's files, each read at most once, so that one command sees one state of them."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, lists: Sequence[str] = ()) -> None:
         self.root = root
+        self._lists = lists
         self._read: dict[str, bytes] = {}
 
     def read(self, file: str) -> bytes:
@@ -49,7 +52,10 @@ class Tree:
         found = [file for name in new for file in (self._walk(name) if name.endswith("/") else [name])]
         if tracked and any(name.endswith("/") for name in new):
             found = [*set(found) & set(git.listed(self.root, "--others", "--exclude-standard"))]
-        names = {*tracked, *(name for name in found if name.endswith(_SOURCE))}
+        names = {
+            *tracked,
+            *(name for name in found if name.endswith(_SOURCE) or may_be_list(name) or self.is_declared(name)),
+        }
         return sorted(name for name in names if os.path.isfile(f"{self.root}/{name}"))
 
     @cached_property
@@ -57,6 +63,16 @@ class Tree:
         """Python files. A link to another of them is left out, or its skips would count twice."""
         python = [file for file in self.files if file.endswith(".py")]
         return [file for file in python if not os.path.islink(f"{self.root}/{file}")]
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """Every file that could hold a skip."""
+        others = (file for file in self.files if may_be_list(file) or is_options(file) or self.is_declared(file))
+        return sorted({*self.modules, *others})
+
+    def is_declared(self, file: str) -> bool:
+        """Whether the settings name the file as a list of skipped tests."""
+        return any(fnmatchcase(file, pattern) for pattern in self._lists)
 
     def _walk(self, top: str) -> Iterator[str]:
         for folder, subfolders, names in os.walk(self.root / top):
@@ -68,12 +84,12 @@ class Tree:
             else:
                 yield from ((path / name).relative_to(self.root).as_posix() for name in names)
 
-    def digest(self, changed: Mapping[str, bytes] | None = None) -> str:
+    def digest(self) -> str:
         """Changes whenever the source does, or an extension module built beside it."""
         digest = hashlib.sha256()
         for file in self.files:
             if file.endswith(_SOURCE):
-                content = hashlib.sha256((changed or {}).get(file) or self.peek(file))
+                content = hashlib.sha256(self.peek(file))
             elif os.access(self.root / file, os.R_OK):
                 with open(self.root / file, "rb") as stream:
                     content = hashlib.file_digest(stream, "sha256")

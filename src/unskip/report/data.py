@@ -8,7 +8,7 @@ from typing import Any
 
 from unskip.judge import kinds
 from unskip.model.skips import Problem, Skip
-from unskip.model.verdicts import Result, Tally, Verdict
+from unskip.model.verdicts import Dark, Result, Tally, Verdict
 from unskip.project.git import Commit
 
 Json = dict[str, Any]
@@ -47,6 +47,11 @@ def verdict(found: Verdict, commits: Mapping[str, Commit] | None = None) -> Json
         "failing": found.failing,
         "jobs": {job: list(map(_tally, tallies)) for job, tallies in found.jobs.items()},
     }
+
+
+def dark(tests: Sequence[Dark], errors: Mapping[str, str]) -> Json:
+    found = [{"id": t.test, "file": t.file, "jobs": {job: asdict(stop) for job, stop in t.jobs.items()}} for t in tests]
+    return {"tests": found, "errors": errors}
 
 
 def listing(skips: Sequence[Skip], problems: Sequence[Problem], commits: Mapping[str, Commit] | None) -> Json:

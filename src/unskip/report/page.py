@@ -10,6 +10,7 @@ _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 COLOURS = {
     "stale": "green",
+    "too-wide": "green",
     "needed": "red",
     "flaky": "magenta",
     "unproven": "yellow",
@@ -40,6 +41,7 @@ class Page:
 
     def diff(self, diff: bytes, most: int) -> None:
         lines = diff.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
+        lines = [line for line, below in zip(lines, [*lines[1:], ""], strict=True) if not below.startswith("--- a/")]
         for line in lines[:most]:
             style = (
                 "bold"

@@ -24,8 +24,11 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
     by_name: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in result.judgement.verdicts:
         by_name[verdict.name].append(verdict)
-    if by_name["stale"]:
-        _stale(page, by_name["stale"], result, diff)
+    proven = [*by_name["stale"], *by_name["too-wide"]]
+    for verdicts in filter(None, (by_name["stale"], by_name["too-wide"])):
+        _proven(page, verdicts)
+    if proven:
+        _proof(page, proven, result, diff)
     sections: dict[str, Callable[[Page, list[Verdict]], None]] = {
         "needed": _needed,
         "flaky": _flaky,
@@ -48,7 +51,7 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
     if result.stopped:
         cause = "The budget ran out" if result.stopped == "budget" else "Interrupted"
         page.line(f"{cause}. The evidence is kept, and the next run goes on from it.")
-    if by_name["stale"]:
+    if proven:
         page.line('Apply the patch with "', ("unskip fix", "bold"), '". See the evidence with "unskip why FILE:LINE".')
     elif counts and not result.errors:
         page.line('Nothing is proven stale. See the evidence with "unskip why FILE:LINE".')
@@ -68,18 +71,28 @@ def _more(page: Page, number: int, what: str, indent: str = "  ") -> None:
         page.line((f"{indent}… and {number:,} more {what}".rstrip(), "dim"))
 
 
-def _stale(page: Page, verdicts: list[Verdict], result: Result, diff: bytes) -> None:
-    tests = {test for verdict in verdicts for test in verdict.passing}
-    _heading(page, verdicts, f"the patch turns {count(len(tests), 'test')} back on")
+def _proven(page: Page, verdicts: list[Verdict]) -> None:
+    tests = count(len({test for verdict in verdicts for test in verdict.passing}), "test")
+    _heading(page, verdicts, f"{'removing' if verdicts[0].name == 'stale' else 'narrowing'} them turns {tests} back on")
     for verdict in verdicts[:_MOST_STALE]:
         skip = verdict.skip
-        page.line((f"  {skip.site}  ", "cyan"), (f"{skip.target or '(module)'}  ", "bold"), said(skip), clip=True)
+        note = f"narrowed to {verdict.change.remains}" if verdict.change and verdict.change.remains else said(skip)
+        note = note if verdict.passing else verdict.why
+        page.line((f"  {skip.site}  ", "cyan"), (f"{skip.target or '(module)'}  ", "bold"), note, clip=True)
     _more(page, len(verdicts) - _MOST_STALE, "")
     page.line()
+
+
+def _proof(page: Page, verdicts: list[Verdict], result: Result, diff: bytes) -> None:
     page.diff(diff, _MOST_DIFF_LINES)
     page.line()
     for state in result.jobs:
-        passes = [tally.passes for v in verdicts for tally in v.jobs.get(state.job.name, ()) if tally.passes]
+        passes = [
+            tally.passes
+            for v in verdicts
+            for tally in v.jobs.get(state.job.name, ())
+            if tally.passes and not tally.failure
+        ]
         proof = f"each test passed {count(min(passes), 'time')}, in as many interpreters" if passes else "none applies"
         page.line(f"  Proof on {describe_job(state)}: {proof}.")
         page.line(f"  {confirmed(result.judgement.confirmations.get(state.job.name, ()))}")
@@ -163,6 +176,6 @@ def _unproven(page: Page, verdicts: list[Verdict]) -> None:
 
 def _held(page: Page, verdicts: list[Verdict]) -> None:
     kinds = Counter(verdict.cause for verdict in verdicts)
-    advice = " Try a kind with --include KIND." if kinds.keys() - {"keep", "empty"} else ""
+    advice = " Try a kind with --include KIND." if kinds.keys() - {"keep", "empty", "more", "taken"} else ""
     listed = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
     _heading(page, verdicts, f"left to a person, and not run: {listed}.{advice}")

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from unskip.model.evidence import Confirmation
 from unskip.model.jobs import JobState
-from unskip.model.verdicts import Tally, Verdict, count
+from unskip.model.verdicts import Dark, Tally, Verdict, count
 from unskip.project.git import Commit
+from unskip.report.dark import explain
 from unskip.report.page import COLOURS, Page
 from unskip.report.terminal import confirmed, describe_job
 
@@ -41,8 +42,21 @@ def show(
             continue
         page.line(f"  On {describe_job(state)}:")
         _tests(page, [tally for tally in verdict.jobs[state.job.name] if test in tally.test])
-        if verdict.name == "stale":
+        if verdict.change:
             page.line(f"    {confirmed(confirmations[state.job.name])}")
+    page.line()
+
+
+def show_test(subject: str, dark: Sequence[Dark]) -> None:
+    page = Page()
+    for test in dark[:_MOST_TESTS]:
+        page.line((test.test, "bold"), " checks nothing on any job:")
+        for job, stop in test.jobs.items():
+            page.line(f"  {job}: {explain(stop)}")
+    if len(dark) > _MOST_TESTS:
+        page.line((f"… and {len(dark) - _MOST_TESTS:,} more: see --format json.", "dim"))
+    if not dark:
+        page.line((subject, "bold"), " runs on at least one job.")
     page.line()
 
 

@@ -3,19 +3,23 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from unskip import syntax
-from unskip.model.files import looks_like_tests
+from unskip.model.files import LIST_NAME, is_test_code
 from unskip.model.skips import Problem, Skip
-from unskip.scan import calls, marks
+from unskip.scan import calls, commented, entries, listfiles, marks, renamed, returns, rows
 from unskip.scan.describe import describe
 from unskip.scan.forms import Forms
+from unskip.scan.hooks import Hooks
 from unskip.scan.modules import Module, Modules
 from unskip.scan.names import Names
+from unskip.scan.site import Site
+from unskip.scan.wrappers import Wrappers
 
-IDIOMS = (marks.find, calls.find)
+IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find)
+"""Each yields the sites of one family. Where two claim the same expression, the first has it."""
 _HINT = re.compile(rb"pytest|unittest|Skip|skipTest|absltest|def test")
 
 
@@ -25,22 +29,46 @@ class Scan:
     problems: list[Problem] = field(default_factory=list)
 
 
-def scan(modules: Modules, files: Iterable[str]) -> Scan:
-    forms = Forms(Names(modules))
-    found = Scan()
-    for file in files:
-        try:
-            if not _HINT.search(modules.tree.read(file)) and not looks_like_tests(file):
+class Scanner:
+    def __init__(self, modules: Modules, decorators: Collection[str] = ()) -> None:
+        self.modules = modules
+        self.names = Names(modules)
+        self.forms = Forms(self.names, {name.rpartition(".")[2] for name in decorators})
+        self._wrappers = Wrappers(self.forms)
+        self._hooks = Hooks(
+            self.forms, lambda module: [*marks.find(module, self.forms), *calls.find(module, self.forms)]
+        )
+        self.forms.of_definition = self._wrappers.form
+        self.forms.of_custom_mark = self._hooks.custom_mark
+
+    def scan(self, files: Iterable[str]) -> Scan:
+        found = Scan()
+        for file in files:
+            try:
+                if not file.endswith(".py"):
+                    found.skips += listfiles.find(file, self.names)
+                    continue
+                if not (is_test_code(file) or LIST_NAME.search(file) or _HINT.search(self.modules.tree.read(file))):
+                    continue
+                module = self.modules.open(file)
+            except (OSError, SyntaxError, UnicodeError) as error:
+                found.problems.append(Problem(file, 1, f"cannot be read ({error})"))
                 continue
-            module = modules.open(file)
-        except (OSError, SyntaxError, UnicodeError) as error:
-            found.problems.append(Problem(file, 1, f"cannot be read ({error})"))
-            continue
-        if module.document.root.has_error:
-            found.problems += _syntax_problems(module)
-        sites = [site for find in IDIOMS for site in find(module, forms) if not site.construct.has_error]
-        found.skips += describe(module, sites, forms)
-    return found
+            if module.document.root.has_error:
+                found.problems += _syntax_problems(module)
+            found.skips += (skip for skip, _ in self.described(module))
+        return found
+
+    def described(self, module: Module) -> Iterator[tuple[Skip, Site]]:
+        sites: dict[int, Site] = {}
+        for site in (site for find in IDIOMS for site in find(module, self.forms)):
+            if site.use.id not in sites and not site.construct.has_error and not self._is_shared(module, site):
+                sites[site.use.id] = site
+        return describe(module, list(sites.values()), self.forms)
+
+    def _is_shared(self, module: Module, site: Site) -> bool:
+        """Whether it only carries out skips that stand elsewhere."""
+        return self._wrappers.owns(module, site.construct) or self._hooks.is_machinery(module, site)
 
 
 def _syntax_problems(module: Module) -> list[Problem]:

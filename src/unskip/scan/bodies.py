@@ -1,5 +1,6 @@
 """What is left of a test without its skip, and what exists only for the skip."""
 
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -7,18 +8,21 @@ from tree_sitter import Node
 from unskip import syntax
 from unskip.scan.forms import Forms
 from unskip.scan.modules import Module
-from unskip.scan.names import Defined, Names
+from unskip.scan.names import Names
 from unskip.scan.site import Site
 from unskip.syntax import children, field, parent, text
 
+_CHECK = re.compile(
+    r"^\s*(assert\b|(with |await |return )?[\w.]*(assert|check|verify|compare|raises|warns|allclose|expect)\w*\()",
+    re.IGNORECASE | re.MULTILINE,
+)
 _TEXT = ("string", "concatenated_string", "binary_operator")
-_DEEPEST_INHERITANCE = 20
 
 
 def companions(module: Module, site: Site, forms: Forms) -> list[Node]:
     """Statements that serve only this skip: its reason or mark in a variable, a `return` after it."""
     statement = site.construct
-    if site.replacement is not None:
+    if site.edits:
         return []
     if statement.type == "decorator":
         statement = parent(statement)
@@ -30,7 +34,7 @@ def companions(module: Module, site: Site, forms: Forms) -> list[Node]:
     following = siblings[siblings.index(statement) + 1 :]
     if site.form.role in ("call", "raise") and following and text(following[0]) == "return":
         found.append(following[0])
-    return found
+    return [*found, *site.companions]
 
 
 def _feeders(module: Module, user: Node, scope: Node, forms: Forms) -> Iterator[Node]:
@@ -72,20 +76,8 @@ def overrides_a_test(module: Module, function: Node, names: Names) -> bool:
     owner = parent(syntax.decorated(function)).parent
     if owner is None or owner.type != "class_definition":
         return False
-    return _inherits(module, owner, syntax.name_of(function), names, 0)
+    return bool(names.inherited(module, owner, syntax.name_of(function)))
 
 
-def _inherits(module: Module, owner: Node, name: str, names: Names, depth: int) -> bool:
-    bases = owner.child_by_field_name("superclasses")
-    for base in children(bases) if bases and depth < _DEEPEST_INHERITANCE else ():
-        # A base may be made by a call, as in `make_tests(Checks)`, or be generic.
-        named = [base] if base.type in ("identifier", "attribute") else []
-        for node in named or module.document.find("[(identifier) (attribute)] @name", base).get("name", []):
-            for origin in names.origins(module, node):
-                value = origin.binding.value if isinstance(origin, Defined) else None
-                if isinstance(origin, Defined) and value is not None and value.type == "class_definition":
-                    if name in origin.module.scope(value).names:
-                        return True
-                    if _inherits(origin.module, value, name, names, depth + 1):
-                        return True
-    return False
+def has_check(source: str) -> bool:
+    return bool(_CHECK.search(source))

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -10,18 +11,20 @@ from unskip import syntax
 from unskip.model.skips import Beacon
 from unskip.scan.forms import Form, Forms
 from unskip.scan.modules import Module
-from unskip.scan.site import Site
+from unskip.scan.site import Site, edit_of
 from unskip.syntax import children, field, parent, text
 
 _STATEMENT = re.compile(rb"\n[ \t]*(?:return +|raise +)?([\w.]+) *\(")
 _USUAL_NAME = re.compile(rb"(?:[sS]kip|xfail|XFail)\w*")
+_OWN_HELPER = re.compile(rb"requir|need|only|ensure|support|availab|check_", re.IGNORECASE)
 
 
 def find(module: Module, forms: Forms) -> Iterator[Site]:
     data = module.document.data
     offsets = [match.start() for match in _USUAL_NAME.finditer(data)]
     for name in set(_STATEMENT.findall(data)):
-        if not _USUAL_NAME.search(name) and forms.at_top(module, name.decode(errors="replace")):
+        own = name.startswith((b"self.", b"cls.")) and _OWN_HELPER.search(name)
+        if not _USUAL_NAME.search(name) and (own or forms.at_top(module, name.decode(errors="replace"))):
             offsets += [match.end() - 1 for match in re.finditer(rb"\b%b\b" % re.escape(name), data)]
     seen = set()
     for offset in offsets:
@@ -46,6 +49,8 @@ def _site(form: Form, use: Node) -> Site | None:
     # A survey goes on past the skip, so it drops the `raise` or `return` around it.
     before = Beacon("drop", (statement.start_byte, use.start_byte))
     after = Beacon("drop", (use.end_byte, statement.end_byte))
+    if form.role == "mark" and form.idiom and not form.parameters and statement.type == "expression_statement":
+        form = replace(form, role="call", idiom="helper")  # Known only by its name, and here it is called.
     if form.role == "call" and use.type == "call":
         listen = Beacon("call", field(use, "function").byte_range)
     elif form.role == "raise" and statement.type == "raise_statement" and children(statement)[0] == use:
@@ -67,10 +72,11 @@ def _importorskip(form: Form, call: Node) -> Site:
         name = ""
     if name and all(part.isidentifier() for part in name.split(".")):
         if around.type == "expression_statement":
-            return Site("importorskip", form, call, around, beacons, f"import {name}")
+            return Site("importorskip", form, call, around, beacons, (edit_of(around, f"import {name}"),))
         if around.type == "assignment" and parent(around).type == "expression_statement":
             bound = text(field(around, "left"))
             if bound.isidentifier():
                 statement = f"import {name}" if bound == name else f"import {name} as {bound}"
-                return Site("importorskip", form, call, parent(around), beacons, statement)
-    return Site("importorskip", form, call, call, beacons, f'__import__({text(argument)}, fromlist=["*"])')
+                return Site("importorskip", form, call, parent(around), beacons, (edit_of(parent(around), statement),))
+    plain = f'__import__({text(argument)}, fromlist=["*"])'
+    return Site("importorskip", form, call, call, beacons, (edit_of(call, plain),))

@@ -1,13 +1,13 @@
 """When a skip applies: its own condition and the guards around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from unskip import syntax
-from unskip.model.skips import Beacon
+from unskip.scan.forms import Form
 from unskip.scan.modules import Module
 from unskip.scan.names import Defined, Imported, Names
 from unskip.scan.site import Site
@@ -28,6 +28,9 @@ class Clause:
     def write(self, expression: str, alone: bool) -> str:
         if self.node.type == "except_clause":
             return f"raised({text(self.node.child_by_field_name('value')).partition(' as ')[0]})"
+        if self.node.type == "keyword_argument":  # A row's `device_type="cuda"`.
+            value = text(field(self.node, "value"))
+            return f"{syntax.name_of(self.node)} {'in' if value[0] in '([' else '=='} {value}"
         simple = self.node.type in ("identifier", "attribute", "call", "parenthesized_expression")
         if self.negated:
             return f"not {expression}" if simple else f"not ({expression})"
@@ -35,17 +38,17 @@ class Clause:
 
 
 def clauses(module: Module, site: Site) -> list[Clause]:
-    found = list(_guards(module, site.construct))[::-1]
+    found = list(guards(module, site.construct))[::-1]
     if site.form.conditional and site.form.call:
         home, call = site.form.call
         positional, keywords = syntax.arguments(call)
         own = keywords.get("condition") or next(iter(positional), None)
-        if own is not None and text(own) != "True":
+        if own is not None and text(own) != "True" and not (site.form.idiom and own.type == "string"):
             found.append(Clause(home, own, site.form.conditional == "unless"))
-    return found
+    return [*found, *(Clause(module, node) for node in site.conditions)]
 
 
-def _guards(module: Module, node: Node) -> Iterator[Clause]:
+def guards(module: Module, node: Node) -> Iterator[Clause]:
     for above in syntax.ancestors(node):
         if above.type in (*syntax.DEFINITIONS, "decorated_definition"):
             return
@@ -62,37 +65,63 @@ def _guards(module: Module, node: Node) -> Iterator[Clause]:
 
 
 def written(found: list[Clause]) -> str:
-    return " and ".join(clause.write(_one_line(clause.node), len(found) == 1) for clause in found)
+    return " and ".join(clause.write(one_line(clause.node), len(found) == 1) for clause in found)
 
 
-def _one_line(node: Node) -> str:
+def one_line(node: Node) -> str:
     if node.child_count and "\n" in text(node) and node.type != "string":
-        pieces = " ".join(_one_line(child) for child in node.children if not child.is_extra)
+        pieces = " ".join(one_line(child) for child in node.children if not child.is_extra)
         return re.sub(r"(?<=[(\[.]) | (?=[)\],.])|(?<=\w) (?=\()(?<!and )(?<!or )(?<!not )(?<!in )", "", pieces)
     return text(node)
 
 
-def expanded(found: list[Clause], names: Names) -> str:
-    def expand(clause: Clause) -> str:
+def expanded(found: list[Clause], names: Names, false: Collection[Node] = ()) -> str:
+    """With the alternatives in `false` left out."""
+
+    def meaning(clause: Clause) -> str:
         if clause.node.type == "string":  # pytest evaluates a condition that is given as text.
             return "".join(text(part) for part in children(clause.node)[1:-1])
-        return "" if clause.node.type == "except_clause" else _expand(clause.module, clause.node, names, 0)
+        return "" if clause.node.type == "except_clause" else expand(clause.module, clause.node, names, 0, false)
 
-    return " and ".join(clause.write(f"({expand(clause)})", alone=True) for clause in found)
+    return " and ".join(clause.write(f"({meaning(clause)})", alone=True) for clause in found)
 
 
-def _expand(module: Module, node: Node, names: Names, depth: int) -> str:
+def inner_guards(form: Form, names: Names) -> list[str]:
+    """The conditions in the definition of a project's own form, with this use's arguments put in."""
+    given = {}
+    parameters = [node for node in children(form.parameters) if text(node) != "self"] if form.parameters else []
+    positional, keywords = syntax.arguments(form.call[1]) if form.call else ([], {})
+    for index, parameter in enumerate(parameters):
+        name = re.match(r"\w*", text(parameter))
+        if not name or not name[0]:  # A `*`: what follows is given by keyword, if at all.
+            positional = []
+        elif form.call and (value := keywords.get(name[0]) or next(iter(positional[index:]), None)):
+            given[name[0]] = expand(form.call[0], value, names)
+        elif default := parameter.child_by_field_name("value"):
+            given[name[0]] = text(default)
+    return [
+        re.sub(r"\bdefined\.(\w+)", lambda m: f"({given[m[1]]})" if m[1] in given else m[0], g) for g in form.guards
+    ]
+
+
+def expand(module: Module, node: Node, names: Names, depth: int = 0, false: Collection[Node] = ()) -> str:
+    if node in false:
+        return "False"
+    if node.type in syntax.SEQUENCES and any(element in false for element in children(node)):
+        return f"[{', '.join(expand(module, e, names, depth) for e in children(node) if e not in false)}]"
     if node.type in ("identifier", "attribute") and (meaning := _meaning(module, node, names, depth)):
         return meaning
+    if node.type == "lambda":
+        return expand(module, field(node, "body"), names, depth)
     if node.type == "call" and (result := _returned(module, node, names)) and depth < _DEEPEST:
-        return f"({_expand(*result, names, depth + 1)})"
+        return f"({expand(*result, names, depth + 1)})"
     if node.type == "attribute":
-        return f"{_expand(module, field(node, 'object'), names, depth)}.{syntax.last_name(node)}"
+        return f"{expand(module, field(node, 'object'), names, depth)}.{syntax.last_name(node)}"
     if node.type == "keyword_argument":
-        return f"{syntax.name_of(node)}={_expand(module, field(node, 'value'), names, depth)}"
+        return f"{syntax.name_of(node)}={expand(module, field(node, 'value'), names, depth)}"
     if node.type == "string" or not node.child_count:
         return text(node)
-    return " ".join(_expand(module, child, names, depth) for child in node.children if not child.is_extra)
+    return " ".join(expand(module, child, names, depth, false) for child in node.children if not child.is_extra)
 
 
 def _meaning(module: Module, node: Node, names: Names, depth: int) -> str:
@@ -110,7 +139,7 @@ def _meaning(module: Module, node: Node, names: Names, depth: int) -> str:
         return f"argument.{text(node)}" if local and node.type == "identifier" else ""
     if binding.value.type in syntax.DEFINITIONS or depth >= _DEEPEST:
         return ""
-    meaning = _expand(origins[0].module, binding.value, names, depth + 1)
+    meaning = expand(origins[0].module, binding.value, names, depth + 1)
     return f"({meaning})" if len(meaning) < _LONGEST else ""
 
 
@@ -132,28 +161,3 @@ def _returned(module: Module, call: Node, names: Names) -> tuple[Module, Node] |
     if len(body) == 1 and body[0].type == "return_statement" and children(body[0]):
         return origins[0].module, children(body[0])[0]
     return None
-
-
-def alternatives(module: Module, site: Site, found: list[Clause]) -> Iterator[Beacon]:
-    """Beacons on each `or` operand and `in` element that stands at the site itself."""
-    for clause in found:
-        own = site.form.call and clause.node.start_byte >= site.form.call[1].start_byte
-        elsewhere = own and site.form.call and site.form.call[1] != site.use
-        if clause.module is module and not clause.negated and not elsewhere:
-            yield from _alternatives(clause.node, in_or=False)
-
-
-def _alternatives(node: Node, in_or: bool) -> Iterator[Beacon]:
-    inner = syntax.unwrapped(node)
-    operator = text(inner.child_by_field_name("operator")) if inner.type == "boolean_operator" else ""
-    among = inner.type == "comparison_operator" and inner.child_count == 3 and inner.children[1].type == "in"
-    elements = children(inner.children[2]) if among and inner.children[2].type in syntax.SEQUENCES else []
-    if len(elements) > 1 and inner.children[2].type != "set" and not any("splat" in e.type for e in elements):
-        parts = tuple(f"{_one_line(inner.children[0])} == {_one_line(element)}" for element in elements)
-        yield Beacon("among", inner.children[2].byte_range, parts)
-        return
-    if in_or and operator != "or":
-        yield Beacon("operand", node.byte_range, (_one_line(inner),))
-    if operator:
-        for side in ("left", "right"):
-            yield from _alternatives(field(inner, side), operator == "or")

@@ -15,7 +15,7 @@ from unskip.syntax import children, field, parent, text
 _APPLIERS = ("add_marker", "applymarker", "append")
 _HINT = re.compile(
     rb"@|\bmarks\s*=|\bpytestmark\b|\.(?:add_marker|applymarker)\b|\bmark\.(?:skip|xfail)"
-    rb"|\b(?:skip|skipIf|skipUnless|expectedFailure)\("
+    rb"|\b(?:skip|skipIf|skipUnless|expectedFailure)\(|[\[(,]\s*[\w.]*?(?:skip|xfail|expectedFailure)\w*(?=\s*[\]),]|\()"
 )
 
 
@@ -45,6 +45,7 @@ def _uses(token: Node) -> Iterator[Node]:
     elif node.type in ("assignment", "augmented_assignment") and node.child_by_field_name("right"):
         yield from _alternatives(field(node, "right"))
     else:
+        node = token
         while node.parent and node.parent.type in ("attribute", "call") and node.type != "call":
             node = node.parent
         if node.type == "call" and syntax.last_name(node) in _APPLIERS:
@@ -73,7 +74,9 @@ def _place(use: Node) -> tuple[str, Node] | None:
         return "decorator", around
     if around.type == "argument_list":
         call = parent(around)
-        applied = syntax.last_name(call) in _APPLIERS and parent(call).type == "expression_statement"
+        applied = (
+            call.type == "call" and syntax.last_name(call) in _APPLIERS and parent(call).type == "expression_statement"
+        )
         return ("runtime-mark", parent(call)) if applied else None
     if around.type == "call" and (statement := _rebinding(around)):
         return "decorator", statement
@@ -88,7 +91,13 @@ def _place(use: Node) -> tuple[str, Node] | None:
         return "pytestmark", use
     if holder.type == "decorator":
         return "decorator", use
-    return ("parameter", use) if around.type in (*syntax.SEQUENCES, "conditional_expression") else None
+    if around.type == "conditional_expression":
+        return ("parameter", use) if holder.type not in ("assignment", "return_statement") else None
+    if around.type not in syntax.SEQUENCES or text(holder.child_by_field_name("left")) == "__all__":
+        return None
+    # In a row of fields, only the last can go without moving the others.
+    fields = any(node.type not in ("identifier", "attribute", "call") for node in children(around))
+    return ("row", use) if not fields or use == children(around)[-1] else None
 
 
 def _rebinding(call: Node) -> Node | None:

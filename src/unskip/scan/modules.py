@@ -1,14 +1,16 @@
 """The project's modules, and the names that each scope binds."""
 
+import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from tree_sitter import Node
 
 from unskip import syntax
+from unskip.model.files import is_test_code
 from unskip.project.imports import module_name
 from unskip.project.tree import Tree
 from unskip.syntax import Document, children, text
@@ -119,8 +121,11 @@ class Module:
 class Modules:
     """Finds modules by their dotted names, without knowing `sys.path`."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, installed: Sequence[str] = ()) -> None:
+        """`installed` holds the jobs' site-packages folders. A module there goes by its absolute path."""
         self.tree = tree
+        self._installed = installed
+        self._located: dict[tuple[str, str], str | None] = {}
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for file in tree.modules:
             self._by_name[module_name(file)].append(file)
@@ -138,11 +143,26 @@ class Modules:
             return None
 
     def locate(self, dotted: str, importer: str) -> str | None:
+        key = (dotted, posixpath.dirname(importer))
+        if key not in self._located:
+            self._located[key] = self._in_project(dotted, importer) or self._in_installed(dotted)
+        return self._located[key]
+
+    def _in_installed(self, dotted: str) -> str | None:
+        """Only what supports tests is worth reading."""
+        stems = [posixpath.join(folder, dotted.replace(".", "/")) for folder in self._installed]
+        options = (stem + end for stem in stems for end in (".py", "/__init__.py"))
+        return next(filter(os.path.isfile, options), None) if is_test_code(dotted) and dotted[0] != "." else None
+
+    def _in_project(self, dotted: str, importer: str) -> str | None:
         path = dotted.lstrip(".").replace(".", "/")
         if level := len(dotted) - len(dotted.lstrip(".")):
             base = posixpath.normpath(posixpath.join(importer, *[".."] * level, path))
             options = (f"{base}.py", posixpath.normpath(f"{base}/__init__.py"))
-            return next((file for file in options if file in self._files), None)
+            return next(
+                (file for file in options if file in self._files or (os.path.isabs(file) and os.path.isfile(file))),
+                None,
+            )
         found = []
         for file in self._by_name.get(dotted.rpartition(".")[2], ()):
             stem = "/" + file.removesuffix(".py").removesuffix("/__init__")

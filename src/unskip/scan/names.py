@@ -9,7 +9,7 @@ from unskip import syntax
 from unskip.scan.modules import Binding, Module, Modules, Scope
 from unskip.syntax import text
 
-_NEVER_THE_PROJECT = sys.stdlib_module_names - {"test"} | {"pytest", "_pytest"}
+_NEVER_THE_PROJECT = sys.stdlib_module_names - {"test"} | {"pytest", "_pytest", "absl"}
 _LONGEST_CHAIN = 12
 
 
@@ -64,6 +64,23 @@ class Names:
             origins = [origin for owner in origins for origin in self._member(owner, name, 0)]
         return origins
 
+    def attribute(self, module: Module, owner: Node, name: str, depth: int = 0) -> list[Origin]:
+        """A name in a class, or in the first of its bases that has it."""
+        own = self._follow(module, module.scope(owner).names.get(name, []), depth)
+        return own or self.inherited(module, owner, name, depth)
+
+    def inherited(self, module: Module, owner: Node, name: str, depth: int = 0) -> list[Origin]:
+        bases = owner.child_by_field_name("superclasses")
+        for base in syntax.children(bases) if bases and depth <= _LONGEST_CHAIN else ():
+            # A base may be made by a call, as in `make_tests(Checks)`, or be generic.
+            named = [base] if base.type in ("identifier", "attribute") else []
+            for node in named or module.document.find("[(identifier) (attribute)] @name", base).get("name", []):
+                for origin in self.origins(module, node):
+                    found = self._member(origin, name, depth + 1) if isinstance(origin, Defined) else []
+                    if any(isinstance(member, Defined) for member in found):
+                        return found
+        return []
+
     def _follow(self, module: Module, bindings: list[Binding], depth: int) -> list[Origin]:
         origins: list[Origin] = []
         for binding in bindings:
@@ -104,10 +121,12 @@ class Names:
         if isinstance(owner, Imported):
             return self._imported(f"{owner.dotted}.{name}", owner.importer, depth)
         value = owner.binding.value
-        if value is None:
+        if value is None and text(owner.binding.node) in ("self", "cls"):
+            value = syntax.enclosing(owner.binding.node, "class_definition")
+        if value is None or depth > _LONGEST_CHAIN:
             return []
         if value.type == "class_definition":
-            return self._follow(owner.module, owner.module.scope(value).names.get(name, []), depth)
+            return self.attribute(owner.module, value, name, depth)
         aliased = self.origins(owner.module, value, depth + 1)
         return [origin for other in aliased for origin in self._member(other, name, depth + 1)]
 

@@ -38,13 +38,19 @@ class Reacher:
         self._imports = imports
         self._units: dict[str, list[Unit]] = {}
         self._words: dict[str, set[str]] = {}
-        self._known: dict[tuple[str, str, int], Reach] = {}
+        self._known: dict[tuple[object, ...], Reach] = {}
 
     def reach(self, skip: Skip) -> Reach:
-        on_import = not skip.holder and skip.idiom in ("call", "raise", "importorskip")
-        key = (skip.file, "", 0) if on_import else (skip.file, skip.target, skip.holder if skip.target else skip.line)
+        if skip.idiom in ("list-entry", "runner-entry"):
+            return Reach(frozenset())  # Only a collection of the whole suite tells.
+        if not skip.holder and skip.idiom in ("call", "raise", "importorskip", "helper"):
+            key: tuple[object, ...] = (skip.file,)
+        elif not skip.holder and looks_like_tests(skip.file) and not self._imports.importers(skip.file):
+            return Reach(frozenset([skip.file]))
+        else:
+            key = (skip.file, skip.holder, *(unit.top for unit in self._units_of(skip.file) if skip.line in unit.lines))
         if key not in self._known:
-            self._known[key] = Reach(self._importers(skip.file)) if on_import else self._spread(skip)
+            self._known[key] = Reach(self._importers(skip.file)) if len(key) == 1 else self._spread(skip)
         return self._known[key]
 
     def _served_by(self, file: str) -> set[str]:
@@ -63,8 +69,6 @@ class Reacher:
         return frozenset(files)
 
     def _spread(self, skip: Skip) -> Reach:
-        if not skip.holder and looks_like_tests(skip.file) and not self._imports.importers(skip.file):
-            return Reach(frozenset([skip.file]))
         taints: dict[str, _Taint] = defaultdict(_Taint)
         callers: set[tuple[str, int]] = set()
         for unit in self._units_of(skip.file):

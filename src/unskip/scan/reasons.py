@@ -7,9 +7,9 @@ import warnings
 from tree_sitter import Node
 
 from unskip import syntax
+from unskip.scan.forms import Form
 from unskip.scan.modules import Module
 from unskip.scan.names import Defined, Names
-from unskip.scan.site import Site
 from unskip.syntax import Document, children, field, text
 
 _ISSUE = re.compile(
@@ -18,17 +18,31 @@ _ISSUE = re.compile(
     r"|\b(?:issue|ticket)[ :]+\d+\b",
     re.IGNORECASE,
 )
+DISABLING = re.compile(
+    r"skip|disabl|\bfail|broken|crash|segfault|\bhang|flaky|\bbugs?\b|\bissue|\b(todo|fixme|xxx)\b|unsupported"
+    r"|(not|n't) (\w+ )?(work|support|implement|pass|available|enabled)|\bfor now\b|temporar",
+    re.IGNORECASE,
+)
+"""Words by which a comment says that something was switched off."""
 KEEP = re.compile(r"\bunskip:\s*keep\b", re.IGNORECASE)
 
 
-def reason(site: Site, names: Names) -> str:
-    if site.form.call is None:
-        return ""
-    home, call = site.form.call
+def reason(form: Form, names: Names) -> str:
+    if form.call is None:
+        return form.reason
+    home, call = form.call
     positional, keywords = syntax.arguments(call)
-    index = 2 if site.form.role == "importorskip" else 1 if site.form.conditional else 0
-    node = keywords.get("reason") or keywords.get("msg") or next(iter(positional[index:]), None)
-    return " ".join(_words(home, node, names, 0).split()) if node else ""
+    node = next((value for name, value in keywords.items() if re.search("reason|msg|message", name)), None)
+    if form.idiom:  # The project's own forms take their arguments in any order, but a reason has spaces.
+        texts = [words(home, node, names) for node in ([node] if node else positional)]
+        return next((said for said in texts if (" " in said or node) and not said.startswith("{")), form.reason)
+    index = 2 if form.role == "importorskip" else 1 if form.conditional else 0
+    node = node or next(iter(positional[index:]), None)
+    return words(home, node, names) if node else ""
+
+
+def words(module: Module, node: Node, names: Names) -> str:
+    return " ".join(_words(module, node, names, 0).split())
 
 
 def _words(module: Module, node: Node, names: Names, depth: int) -> str:
@@ -52,7 +66,7 @@ def _words(module: Module, node: Node, names: Names, depth: int) -> str:
     return "{" + text(node) + "}"
 
 
-def _comments(document: Document, start: int, end: int) -> list[str]:
+def comments_in(document: Document, start: int, end: int) -> list[str]:
     found = re.compile(rb"#+([^\r\n]*)")
     comments, at = [], start
     while match := found.search(document.data, at, end):
@@ -66,7 +80,7 @@ def _comments(document: Document, start: int, end: int) -> list[str]:
 
 def own_comment(document: Document, extent: Node, end: int) -> str:
     """The comments on a skip's lines and just above them."""
-    return " ".join(_comments(document, document.comment_above(extent)[0], document.next_line(end - 1)))
+    return " ".join(comments_in(document, document.comment_above(extent)[0], document.next_line(end - 1)))
 
 
 def nearby_comment(document: Document, extent: Node, end: int) -> str:
@@ -77,11 +91,11 @@ def nearby_comment(document: Document, extent: Node, end: int) -> str:
         definition = field(syntax.parent(extent), "definition")
     elif (around := syntax.enclosing(extent, "function_definition")) and extent in children(field(around, "body"))[:1]:
         definition = around
-    comments = _comments(document, start, end)
+    comments = comments_in(document, start, end)
     if definition is not None:
         top = document.comment_above(syntax.decorated(definition))
         header = [text(node).lstrip("# ").strip() for node in definition.children if node.type == "comment"]
-        comments = [*_comments(document, *top), *comments, *header]
+        comments = [*comments_in(document, *top), *comments, *header]
     return " ".join(dict.fromkeys(filter(None, comments)))
 
 

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from unskip.errors import JobError
-from unskip.model.runs import AloneRun, ConfirmRun, RepeatRun, Run, SurveyRun
-from unskip.trial import alone, confirm, repeat, survey
+from unskip.model.runs import AloneRun, CensusRun, ConfirmRun, ContrastRun, RepeatRun, Run, SurveyRun
+from unskip.trial import alone, census, confirm, contrast, repeat, survey
 from unskip.trial.bench import Bench
 
 # A confirming run is one long process, so it starts first and the short ones fill the other cores.
-_ORDER = (ConfirmRun, SurveyRun, AloneRun, RepeatRun)
+_ORDER = (ConfirmRun, ContrastRun, SurveyRun, CensusRun, AloneRun, RepeatRun)
 
 
 async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[str, str]:
@@ -22,6 +22,10 @@ async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[s
             match run:
                 case SurveyRun():
                     await survey.carry_out(run, bench)
+                case ContrastRun():
+                    await contrast.carry_out(run, bench)
+                case CensusRun():
+                    await census.carry_out(run, bench)
                 case AloneRun():
                     await alone.carry_out(run, bench)
                 case RepeatRun():

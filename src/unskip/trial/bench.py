@@ -11,6 +11,7 @@ from unskip.model.evidence import Record
 from unskip.model.jobs import Job
 from unskip.model.skips import Reach, Skip
 from unskip.patch import Patch, Patcher
+from unskip.project.tree import Tree
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ class Machine:
 @dataclass(frozen=True)
 class Bench:
     job: Job
-    root: Path
+    tree: Tree
     cache: Path
     machine: Machine
     progress: Progress
@@ -53,6 +54,24 @@ class Bench:
     """The hash seed of confirming runs, which are compared with each other."""
     session: str
     record: Callable[[Sequence[Record]], None]
+
+    @property
+    def root(self) -> Path:
+        return self.tree.root
+
+    def apart(self, items: Iterable[T], lifted: Callable[[T], Iterable[str]]) -> list[list[T]]:
+        """Splits items into as few groups as can each be served by one source."""
+        groups: list[tuple[dict[str, str], list[T]]] = []
+        for item in items:
+            slots = {self.skips[skip].slot or skip: skip for skip in lifted(item)}
+            fitting = (
+                group for group in groups if all(group[0].get(slot, skip) == skip for slot, skip in slots.items())
+            )
+            if (group := next(fitting, None)) is None:
+                groups.append(group := ({}, []))
+            group[0].update(slots)
+            group[1].append(item)
+        return [members for _, members in groups]
 
     def lift(self, skips: Iterable[str]) -> Patch:
         return self.patcher.lift(self.skips[skip] for skip in set(skips))

@@ -12,7 +12,7 @@ import msgspec
 
 from unskip.errors import JobError
 from unskip.jobs.process import Event, Process, ending
-from unskip.model.evidence import Outcome
+from unskip.model.evidence import Outcome, State
 from unskip.model.runs import Trial
 from unskip.patch import Patch
 from unskip.probe.outcomes import error_line
@@ -51,18 +51,19 @@ class Probe:
         self.collected = collected
         self.tests: dict[str, None] = dict.fromkeys(collected["tests"])
         """The selected tests, in the usual order."""
-        self.states: dict[str, Sequence[str]] = collected["states"] | {f: ("error", m) for f, m in fatal.items()}
+        self.states = msgspec.convert(collected["states"], dict[str, tuple[State, str]])
+        self.states.update((file, ("error", cause)) for file, cause in fatal.items())
         self.alive = True
         self.forks = True
         """False once it turns out that a test needs a whole process to be alone."""
         self.reply: Event = {}
         """All that the probe said of the last test."""
 
-    def state_of(self, file: str) -> tuple[str, str]:
+    def state_of(self, file: str) -> tuple[State, str]:
         """What became of a file, or of a folder above it, and the message."""
         for path in (file, *(file[: slash.start()] for slash in re.finditer("/", file)), "."):
             if path in self.states:
-                return self.states[path][0], self.states[path][1]
+                return self.states[path]
         return "absent", ""
 
     def not_collected(self, trial: Trial) -> Outcome:
@@ -84,7 +85,9 @@ class Probe:
         lifted: Sequence[str] = (),
     ) -> Outcome:
         """`following` decides which fixtures stay. After `alone`, the probe is alive only if it could fork."""
-        edited = sorted({self._bench.skips[skip].file for skip in lifted})
+        edited = sorted(
+            {self._bench.skips[skip].file for skip in lifted if self._bench.skips[skip].idiom != "runner-entry"}
+        )
         self._process.take_output()
         self._process.send({"test": test, "next": following, "alone": alone, "trace": trace, "edited": edited})
         event = self.reply = await self._process.receive(seconds)
@@ -165,7 +168,9 @@ def _cause(output: str) -> str:
 
 def _message(bench: Bench, request: Request, scratch: str, seed: int) -> dict[str, Any]:
     return {
-        "patch": {file: content.decode("latin-1") for file, content in request.patch.items()},
+        "patch": {
+            file: None if content is None else content.decode("latin-1") for file, content in request.patch.items()
+        },
         "files": sorted(request.files),
         "folders": sorted({file.partition("/")[0] for file in request.files or request.patch if "/" in file}),
         "names": _names(request.tests),

@@ -30,9 +30,9 @@ async def carry_out(run: RepeatRun, bench: Bench) -> None:
     bench.progress.expect(STAGE, sum(repeat.passes for repeat in run.repeats))
     series = _Series(bench)
     shared = [repeat for repeat in run.repeats if not repeat.solo]
-    groups = [*([repeat] for repeat in run.repeats if repeat.solo), shared]
+    groups = [*([repeat] for repeat in run.repeats if repeat.solo), *bench.apart(shared, lambda r: r.trial.lifted)]
     async with asyncio.TaskGroup() as tasks:
-        for repeats in filter(None, groups):
+        for repeats in groups:
             lifted = {skip for repeat in repeats for skip in repeat.trial.lifted}
             for number in range(max(repeat.passes for repeat in repeats)):
                 due = [repeat for repeat in repeats if number < repeat.passes]

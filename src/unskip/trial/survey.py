@@ -2,95 +2,64 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from itertools import zip_longest
-from typing import Any
-
-import msgspec
 
 from unskip.model.evidence import Outcome, Sighting, Survey
 from unskip.model.runs import SurveyRun
-from unskip.trial.bench import Bench, chunks
-from unskip.trial.probe import Probe, Request, start
+from unskip.model.skips import Instance
+from unskip.trial import listening
+from unskip.trial.bench import Bench
+from unskip.trial.listening import Collected, Heard, Test
+from unskip.trial.probe import Probe, start
 
 STAGE = "Surveying files"
-_FILES_AT_ONCE = 100
-
-
-@dataclass
-class _Test:
-    """What the probe knows of a test before it runs."""
-
-    file: str
-    marks: dict[str, bool]
-    scope: set[str]
-
-
-@dataclass
-class _Heard:
-    sightings: dict[str, Sighting] = field(default_factory=dict)
-    parts: set[str] = field(default_factory=set)
+Sightings = dict[str, dict[str, Sighting]]
 
 
 async def carry_out(run: SurveyRun, bench: Bench) -> None:
-    files = sorted(run.asked)
-    bench.progress.expect(STAGE, len(files))
-    holders: dict[str, dict[int, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
-    for skip in map(bench.skips.__getitem__, bench.reaches):
-        for file, line in bench.reaches[skip.id].callers:
-            holders[file][line][skip.id] = 0
-        if skip.holder:
-            holders[skip.file][skip.holder][skip.id] = skip.settled
-    listening = {"holders": holders, "silenced": sorted(bench.liftable)}
+    bench.progress.expect(STAGE, len(run.asked))
     async with asyncio.TaskGroup() as group:
-        for chunk in chunks(files, max(bench.machine.workers, len(files) // _FILES_AT_ONCE)):
-            group.create_task(_survey({file: run.asked[file] for file in chunk}, listening, bench))
+        for files in listening.shares(sorted(run.asked), bench):
+            group.create_task(_survey({file: run.asked[file] for file in files}, bench))
 
 
-async def _survey(asked: dict[str, tuple[str, ...]], listening: Mapping[str, Any], bench: Bench) -> None:
-    near = {skip for skip, reach in bench.reaches.items() if not reach.files.isdisjoint(asked)}
+async def _survey(asked: dict[str, tuple[str, ...]], bench: Bench) -> None:
     async with bench.machine.cores:
-        request = Request(bench.patcher.instrument(bench.skips[skip] for skip in near), asked, survey=listening)
-        heard: dict[str, _Heard] = defaultdict(_Heard)
+        request = listening.request(bench, asked, silenced=bench.liftable)
+        sightings: Sightings = defaultdict(dict)
         while asked:
             async with start(bench, request) as probe:
-                await _listen(probe, asked, heard, bench)
+                await _listen(probe, asked, sightings, bench)
 
 
-async def _listen(probe: Probe, asked: dict[str, tuple[str, ...]], heard: dict[str, _Heard], bench: Bench) -> None:
+async def _listen(probe: Probe, asked: dict[str, tuple[str, ...]], sightings: Sightings, bench: Bench) -> None:
     """Takes each file out of `asked` as it is recorded. Returns early if a test ends the probe."""
-    tests: dict[str, dict[str, _Test]] = defaultdict(dict)
-    for name, test in msgspec.convert(probe.collected["sightings"], dict[str, _Test]).items():
-        tests[test.file][name] = test
-    on_import = {file: _on_import(probe, file, bench) for file in asked}
-    queues: dict[str, list[str]] = {}
+    collected = listening.collected(probe)
+    tests = collected.by_file()
+    on_import = {file: collected.fired_on_import(file, bench) for file in asked}
+    queues: dict[str, list[str]] = {file: [] for file in asked}
     for file, skips in asked.items():
-        queues[file] = []
         for name, test in tests[file].items():
-            fired = on_import[file] | {skip for skip, applies in test.marks.items() if applies}
-            if (fired | test.scope | set(test.marks)).isdisjoint(skips) or name in heard[file].sightings:
+            fired = on_import[file] | test.applying
+            if (fired | test.scope | set(test.marks)).isdisjoint(skips) or name in sightings[file]:
                 continue
-            selected = name in probe.tests
-            if selected and test.scope and not (fired | test.scope).isdisjoint(skips):
+            # Only a call shows the arguments of a test that something other than pytest generated.
+            generated = test.function != name.rpartition("::")[2] and "[" not in name
+            if name in probe.tests and (test.scope or generated) and not (fired | test.scope).isdisjoint(skips):
                 queues[file].append(name)
             else:
-                hidden = set() if selected else test.scope
-                obstacle = "" if selected else "the job's options deselect it"
-                clear = _sorted(set(test.marks) - fired)
-                heard[file].sightings[name] = Sighting(name, _sorted(fired), clear, _sorted(hidden), obstacle, selected)
+                sightings[file][name] = _sighting(name, test, on_import[file], collected, None, name in probe.tests)
 
     for file in sorted(asked, key=lambda file: bool(queues[file])):
         for name, following in zip_longest(queues[file], queues[file][1:]):
-            outcome = await probe.run(name, bench.timeout, following=following)
-            reply = probe.reply.get("sighting", {})
-            heard[file].parts.update(reply.get("parts", ()))
-            heard[file].sightings[name] = _sighting(tests[file][name], on_import[file], outcome, reply)
+            run = await listening.run(probe, name, following, bench)
+            sightings[file][name] = _sighting(name, tests[file][name], on_import[file], collected, run, True)
             if not probe.alive:
                 return
         skips = asked.pop(file)
         bad_exit = "" if asked else await probe.finish()
-        bench.record([_record(probe, file, skips, on_import[file], heard[file], bad_exit, bench)])
+        bench.record([_record(probe, file, skips, on_import[file], tuple(sightings[file].values()), bad_exit, bench)])
         bench.progress.advance(STAGE)
 
 
@@ -98,38 +67,39 @@ def _sorted(skips: set[str]) -> tuple[str, ...]:
     return tuple(sorted(skips))
 
 
-def _on_import(probe: Probe, file: str, bench: Bench) -> set[str]:
-    """A module is imported once, but its skips act on every file that imports it."""
-    fired = probe.collected["on_import"]
-    shared = {skip for skips in fired.values() for skip in skips if not bench.skips[skip].holder}
-    return {*fired.get(file, ()), *(skip for skip in shared if file in bench.reaches[skip].files)}
-
-
-def _sighting(test: _Test, on_import: set[str], outcome: Outcome, reply: Mapping[str, Any]) -> Sighting:
-    fired = {*on_import, *reply.get("fired", ()), *(skip for skip, applies in test.marks.items() if applies)}
-    finished = reply.get("enough") or outcome.status == "passed"
-    hidden = set() if finished else test.scope - fired - set(reply.get("passed", ()))
+def _sighting(
+    name: str, test: Test, on_import: set[str], collected: Collected, run: tuple[Outcome, Heard] | None, selected: bool
+) -> Sighting:
+    outcome, heard = run or (Outcome(name, "passed" if selected else "missing"), Heard())
+    fired = on_import | test.applying | heard.fired
+    hidden = set() if heard.enough or outcome.status == "passed" else test.scope - fired - heard.passed
     how = "is skipped first" if outcome.status == "skipped" else "fails first"
-    obstacle = f'it {how}: "{outcome.message}"' if hidden else ""
+    obstacle = "the job's options deselect it" if not selected else f'it {how}: "{outcome.message}"' if hidden else ""
     clear = (test.scope | set(test.marks)) - fired - hidden
-    return Sighting(outcome.test, _sorted(fired), _sorted(clear), _sorted(hidden), obstacle)
+    parts = {part for part in heard.parts if part.partition("/")[0] in fired}
+    parts.update(part for skip in fired for part in collected.parts_by_skip.get(skip, ()))
+    instance = Instance(name, test.function, test.rows, test.values or heard.values) if fired else None
+    return Sighting(name, _sorted(fired), _sorted(clear), _sorted(hidden), obstacle, selected, _sorted(parts), instance)
 
 
 def _record(
-    probe: Probe, file: str, asked: Sequence[str], on_import: set[str], heard: _Heard, bad_exit: str, bench: Bench
+    probe: Probe,
+    file: str,
+    asked: Sequence[str],
+    on_import: set[str],
+    tests: tuple[Sighting, ...],
+    bad_exit: str,
+    bench: Bench,
 ) -> Survey:
     state, message = probe.state_of(file)
-    fired = on_import.union(*(seen.fired for seen in heard.sightings.values()))
-    parts = {*heard.parts, *probe.collected["parts"]}
     return Survey(
         file,
         tuple(asked),
-        msgspec.convert(state, Survey.__annotations__["state"]),
+        state,
         message,
         fired=_sorted(on_import),
-        obeyed=_sorted(fired - bench.liftable),
-        parts=_sorted({part for part in parts if part.partition("/")[0] in fired}),
-        tests=tuple(heard.sightings.values()),
+        obeyed=_sorted(on_import.union(*(seen.fired for seen in tests)) - bench.liftable),
+        tests=tests,
         shadowed=probe.collected["shadowed"],
         bad_exit=bad_exit,
         named=file in bench.named,

@@ -1,0 +1,104 @@
+"""A census: what becomes of each test with every skip in place. A test runs only as far as it takes to know."""
+
+import asyncio
+import re
+from itertools import zip_longest
+
+from unskip.model.evidence import Census, Outcome, Stop
+from unskip.model.runs import CensusRun
+from unskip.model.skips import Skip
+from unskip.trial import listening
+from unskip.trial.bench import Bench
+from unskip.trial.listening import Collected, Heard, Test
+from unskip.trial.probe import Probe, start
+
+STAGE = "Seeing which tests run"
+
+
+async def carry_out(run: CensusRun, bench: Bench) -> None:
+    bench.progress.expect(STAGE, len(run.files))
+    async with asyncio.TaskGroup() as group:
+        for files in listening.shares(run.files, bench):
+            group.create_task(_census(list(files), bench))
+
+
+async def _census(files: list[str], bench: Bench) -> None:
+    async with bench.machine.cores:
+        request = listening.request(bench, files, silenced=())
+        stops: dict[str, Stop | None] = {}
+        while files:
+            async with start(bench, request) as probe:
+                await _count(probe, files, stops, bench)
+
+
+async def _count(probe: Probe, files: list[str], stops: dict[str, Stop | None], bench: Bench) -> None:
+    """Takes each file out of `files` as it is recorded. Returns early if a test ends the probe."""
+    collected = listening.collected(probe)
+    by_file = collected.by_file()
+    bodies = tuple(collected.bodies)
+    while files:
+        tests = by_file[files[0]]
+        unsure = []
+        for name, test in tests.items():
+            if name not in stops:
+                stops[name] = _before_running(test, name in probe.tests, bench)
+                unsure += [name] if not stops[name] and (test.scope or test.gated) else []
+        for name in unsure:
+            del stops[name]
+        for name, following in zip_longest(unsure, unsure[1:]):
+            stops[name] = _after_running(tests[name], *await listening.run(probe, name, following, bench), bench)
+            if not probe.alive:
+                return
+        file = files.pop(0)
+        own = {name: stops[name] for name in tests}
+        bench.record([Census(file, probe.state_of(file)[0], _of_file(probe, collected, file, bench), own, bodies)])
+        bench.progress.advance(STAGE)
+        bodies = ()
+    await probe.finish()
+
+
+def _at(cause: str, detail: str, skip: Skip | None) -> Stop:
+    return Stop(cause, detail or skip.reason or skip.condition, skip.file, skip.line) if skip else Stop(cause, detail)
+
+
+def _of_file(probe: Probe, collected: Collected, file: str, bench: Bench) -> Stop | None:
+    state, message = probe.state_of(file)
+    if state == "skipped":
+        return _at("skipped", message, next(map(bench.skips.get, collected.fired_on_import(file, bench)), None))
+    if state == "error":
+        return Stop("not collected", f"its file cannot be imported: {message}", file, 1)
+    return Stop("not collected", "pytest does not collect its file") if state == "absent" else None
+
+
+def _before_running(test: Test, selected: bool, bench: Bench) -> Stop | None:
+    if not selected:
+        return Stop("deselected", "the job's options leave it out")
+    for cause, reason, skip in sorted(test.stops):
+        return _at(cause, reason, bench.skips.get(skip or min(test.applying, default="")))
+    return None
+
+
+def _after_running(test: Test, outcome: Outcome, heard: Heard, bench: Bench) -> Stop | None:
+    for skip in map(bench.skips.__getitem__, sorted(heard.fired)):
+        if skip.idiom == "early-return":
+            if skip.name == "return" and _has_no_check_left(skip, test, bench):
+                return _at("returns early", "", skip)
+        elif skip.effect == "xfail" or (skip.idiom != "commented-out" and not heard.enough):
+            cause = "swallowed" if outcome.status == "passed" and skip.effect == "skip" else "skipped"
+            return _at("xfailed" if skip.effect == "xfail" else cause, outcome.message * (not heard.enough), skip)
+    if outcome.status == "skipped" and not heard.enough:
+        return Stop("xfailed" if outcome.message.startswith("xfail") else "skipped", outcome.message)
+    if outcome.status == "passed" and not heard.entered:
+        return Stop("swallowed", "it is reported as passed, but its body never runs")
+    return None
+
+
+def _has_no_check_left(skip: Skip, test: Test, bench: Bench) -> bool:
+    """A helper's return leaves a test dark only if the test asserts nothing itself."""
+    if skip.target.rpartition(".")[2] == test.function:
+        return True
+    name = re.escape(test.function).encode()
+    body = re.search(
+        rb"^([ \t]*)(?:async )?def %b\(.*?(?=^\1[^\s)#]|\Z)" % name, bench.tree.peek(test.file), re.M | re.S
+    )
+    return body is None or not re.search(rb"\bassert|\braises\b", body[0].replace(skip.target.encode(), b""))
