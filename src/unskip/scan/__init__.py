@@ -20,7 +20,7 @@ from unskip.scan.wrappers import Wrappers
 
 IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find)
 """Each yields the sites of one family. Where two claim the same expression, the first has it."""
-_HINT = re.compile(rb"pytest|unittest|Skip|skipTest|absltest|def test")
+_HINTS = (b"pytest", b"unittest", b"SkipTest", b"skipTest", b"absltest", b"def test")
 
 
 @dataclass
@@ -48,7 +48,8 @@ class Scanner:
                 if not file.endswith(".py"):
                     found.skips += listfiles.find(file, self.names)
                     continue
-                if not (is_test_code(file) or LIST_NAME.search(file) or _HINT.search(self.modules.tree.read(file))):
+                source = self.modules.tree.read(file)
+                if not (is_test_code(file) or LIST_NAME.search(file) or any(hint in source for hint in _HINTS)):
                     continue
                 module = self.modules.open(file)
             except (OSError, SyntaxError, UnicodeError) as error:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -27,41 +28,25 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
     for hint in _NOT_A_TEST.finditer(b"\n" + data) if looks_like_tests(module.file) else ():
         name = hint[1].decode()
         prefix = _PREFIXED.match(name)
-        if (not prefix and _HAS_A_ROLE.match(name)) or len(re.findall(rb"%b\b" % hint[1], data)) > 1 + _shadows(
-            data, hint[1]
-        ):
+        if (not prefix and _HAS_A_ROLE.match(name)) or data.find(hint[1]) + 1 != hint.start(1) or _is_named(data, hint):
             continue
         node = module.document.root.descendant_for_byte_range(hint.start(1) - 1, hint.end(1) - 1)
         if node is None or node.type != "identifier":
             continue
         definition = syntax.parent(node)
-        holder = syntax.parent(syntax.decorated(definition))
-        owner = holder.parent
-        if owner is not None and not (
-            (owner.type == "class_definition" and re.search(r"def test", text(owner)))
-            or (prefix and owner.type == "class_definition")
-        ):
+        owner = syntax.parent(syntax.decorated(definition)).parent
+        if owner is not None and (owner.type != "class_definition" or not (prefix or "def test" in text(owner))):
             continue
         if _is_a_test(definition, bool(prefix)) and not _is_used(module, definition, owner, forms):
             new = name[prefix.end() :] if prefix else f"test_{name}"
+            site = Site("renamed", PLAIN, node, node, edits=(edit_of(node, new),), name=name, family="source")
             taken = new in (module.scope(owner) if owner else module.top).names
-            edits = (edit_of(node, new),)
-            yield Site(
-                "renamed",
-                PLAIN,
-                node,
-                node,
-                edits=edits,
-                name=name,
-                family="source",
-                pattern=f"::{new}",
-                hold="taken" if taken else "",
-            )
+            yield replace(site, pattern=f"::{new}", hold="taken" if taken else "")
 
 
-def _shadows(data: bytes, name: bytes) -> int:
-    """Matches that are only the end of a longer name."""
-    return len(re.findall(rb"\w%b\b" % name, data))
+def _is_named(data: bytes, definition: re.Match[bytes]) -> bool:
+    """Whether the file speaks of a name again after defining it."""
+    return data.find(definition[1], definition.end(1)) >= 0
 
 
 def _is_a_test(definition: Node, prefixed: bool) -> bool:

@@ -15,9 +15,7 @@ from unskip.scan.names import Defined
 from unskip.scan.site import Site
 from unskip.syntax import children, field, parent, text
 
-_SKIPS = re.compile(
-    rb"SkipTest|skipTest|(pytest|unittest)\.(mark\.)?(skip|xfail|expectedF|importorskip)|import.*\bskip"
-)
+_SKIPS = (b"SkipTest", b"skipTest", b"pytest", b"unittest")
 _TELLING_NAME = re.compile(
     r"skip|xfail|(expected|known)_?fail|requir|(^|_)needs?_|(^|_)only|_only$|unless|disabl|run_?on|unsupported|not_",
     re.IGNORECASE,
@@ -35,6 +33,7 @@ _KEEPS_A_FUNCTION = re.compile(r"wraps|update_wrapper|cast|partial|getattr")
 class Wrappers:
     def __init__(self, forms: Forms) -> None:
         self._forms = forms
+        self._promising: dict[str, bool] = {}
         self._known: dict[tuple[str, int], Form | None] = {}
 
     def form(self, module: Module, definition: Node) -> Form | None:
@@ -42,7 +41,10 @@ class Wrappers:
         key = (module.file, definition.start_byte)
         if key not in self._known:
             self._known[key] = None  # It may call itself.
-            if is_test_code(module.file) or _SKIPS.search(module.document.data):
+            if module.file not in self._promising:
+                data = module.document.data
+                self._promising[module.file] = is_test_code(module.file) or any(word in data for word in _SKIPS)
+            if self._promising[module.file]:
                 self._known[key] = self._read(module, definition)
         return self._known[key]
 
