@@ -14,6 +14,13 @@ from unskip.cli import main
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
 
 
+def sides(sample):
+    """A sample before and after. One with no `+` or `-` line is a plain file."""
+    lines = textwrap.dedent(sample).strip("\n").split("\n")
+    margin = int(any(line.startswith(("+", "-")) for line in lines))
+    return ["".join(line[margin:] + "\n" for line in lines if not line.startswith(mark)) for mark in "+-"]
+
+
 class Project:
     def __init__(self, root, state):
         self.root = root
@@ -80,6 +87,24 @@ class Project:
     def pytest(self, *args):
         command = [self.python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", *args]
         return subprocess.run(command, cwd=self.root, env=self.environment(), capture_output=True, text=True)
+
+    def sample(self, files):
+        """Writes files in which `-` lines are to go and `+` lines to come. Returns them as they should end up."""
+        wanted = {}
+        for name, sample in files.items():
+            before, wanted[name] = sides(sample)
+            self.write(name, before.encode())
+        return wanted
+
+    def patches(self, files, *args):
+        """Runs and fixes a sample, checks the files and that the suite is green, and returns the verdicts in order."""
+        wanted = self.sample(files)
+        verdicts = [skip["verdict"] for skip in self.report("--confirm", "file", *args)["skips"]]
+        self.unskip("fix")
+        assert {name: self.read(name) if (self.root / name).exists() else "" for name in wanted} == wanted, verdicts
+        done = self.pytest()
+        assert done.returncode == 0, done.stdout
+        return verdicts
 
     def runs_of(self, name):
         path = self.state / name

@@ -1,9 +1,9 @@
 """The edits themselves, through `fix --force`. In each sample, `-` lines go and `+` lines come."""
 
 import os
-import textwrap
 
 import pytest
+from conftest import sides
 
 SAMPLES = {
     "a decorator takes its own comment and its import": """
@@ -214,11 +214,6 @@ SAMPLES = {
              f()
     """,
 }
-
-
-def sides(sample):
-    lines = textwrap.dedent(sample).strip("\n").split("\n")
-    return ["".join(line[1:] + "\n" for line in lines if not line.startswith(mark)) for mark in "+-"]
 
 
 def force_all(in_process, listed, *options):

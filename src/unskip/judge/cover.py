@@ -116,7 +116,9 @@ class Covers:
         if obstacle:
             cover.blocked[test] = obstacle
         else:
-            cover.trials.append(Trial(test, file, self._liftable((*fired, *self._contrasted.get(test, ())))))
+            # Restored rows of one table can share a numbered id, and are still different tests.
+            others = [s for s in self._contrasted.get(test, ()) if s == skip.id or not self._case.skips[s].slot]
+            cover.trials.append(Trial(test, file, self._liftable((*fired, *others))))
 
     def _liftable(self, skips: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(skip for skip in skips if not self._case.held[skip]))

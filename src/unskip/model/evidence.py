@@ -154,7 +154,7 @@ class Confirmation:
     failures: dict[str, str] = field(default_factory=dict)
     """Tests, files that could not be collected, and EXIT, each with its error."""
     skipped: dict[str, str] = field(default_factory=dict)
-    """Tests that skipped themselves while they ran."""
+    """Tests that skipped themselves while they ran. With nothing lifted, also those that a mark stops."""
 
 
 EXIT = "<exit>"

@@ -42,7 +42,7 @@ class Effect:
             if inspect.iscoroutine(result):
                 with contextlib.suppress(StopIteration), contextlib.closing(result):
                     result.send(None)
-        except SKIP_ERRORS:
+        except (*SKIP_ERRORS, SystemExit):
             return True
         except Exception:
             return False

@@ -63,7 +63,8 @@ class Scanner:
     def described(self, module: Module) -> Iterator[tuple[Skip, Site]]:
         sites: dict[int, Site] = {}
         for site in (site for find in IDIOMS for site in find(module, self.forms)):
-            if site.use.id not in sites and not site.construct.has_error and not self._is_shared(module, site):
+            is_valid = module.file.startswith(site.form.folders) and not site.construct.has_error
+            if is_valid and site.use.id not in sites and not self._is_shared(module, site):
                 sites[site.use.id] = site
         return describe(module, list(sites.values()), self.forms)
 

@@ -32,6 +32,8 @@ class Form:
     parameters: Node | None = None
     does_more: bool = False
     is_pytest_mark: bool = False
+    folders: tuple[str, ...] = ("",)
+    """Where it skips. A custom mark does so only below the conftest.py that reads it."""
 
 
 _FORMS = {
@@ -84,7 +86,10 @@ class Forms:
                 return None
             return form if form.call else replace(form, call=(module, node))
         name = syntax.last_name(node)
-        form = _BY_LAST_NAME.get(name) or self._first(self.names.origins(module, node), depth)
+        origins = self.names.origins(module, node)
+        form = _BY_LAST_NAME.get(name) or self._first(origins, depth)
+        if not origins and syntax.text(node).startswith("self.skip_"):  # From a base class that is out of sight.
+            return replace(named_form(name), role="call", idiom="helper")
         if name in self._declared:
             return replace(form, does_more=False) if form else named_form(name)
         return form

@@ -19,6 +19,7 @@ _MARK = re.compile(
     r"""|["'](\w+)["'] in [\w. ]*(?:keywords|markers|marks)\b"""
 )
 _BY_LIST = re.compile(r"(nodeid|\bname|originalname|fspath|\bpath)\b")
+_LOOKS_UP = re.compile(r"\bin\b|\b(get|match|search|fullmatch|fnmatch\w*|startswith|endswith) \(|== argument")
 _LITERAL_CASE = re.compile(r"""["'] (not )?in\b|(==|with \(|match \(|search \() ?["']""")
 _SWITCH = re.compile(r"getoption|getvalue|\.option\.|environ|getenv")
 _PER_TEST = re.compile(r"pytest_(collection_modifyitems|itemcollected|runtest_\w+)")
@@ -38,11 +39,15 @@ class Hooks:
             if module := modules.readable(file):
                 sites = list(self._find_sites(module))
                 self._marks[file] = {mark: self._form(module, s) for s in sites for mark in self._marks_of(module, s)}
-        return next((marks[name] for marks in self._marks.values() if name in marks), None)
+        readers = [file for file, marks in self._marks.items() if name in marks]
+        folders = tuple(file.removesuffix("conftest.py") for file in readers)
+        return replace(self._marks[readers[0]][name], folders=folders) if readers else None
 
     def is_machinery(self, module: Module, site: Site) -> bool:
         tests = self._tests(module, site)
-        by_list = any(_BY_LIST.search(test) and not _LITERAL_CASE.search(test) for test in tests)
+        by_list = any(
+            _BY_LIST.search(test) and _LOOKS_UP.search(test) and not _LITERAL_CASE.search(test) for test in tests
+        )
         return by_list or bool(self._marks_of(module, site))
 
     def _tests(self, module: Module, site: Site) -> list[str]:
@@ -68,8 +73,9 @@ class Hooks:
         assert function is not None
         if _SWITCH.search(" ".join(own)) or _returns_on_a_switch(function, site.construct):
             guards.append("not config.getoption('its switch')")
-        form = Form("mark", site.form.effect, idiom="custom-mark", reason=reasons.reason(site.form, names))
-        return replace(form, guards=tuple(guard.replace("argument.", "defined.") for guard in guards))
+        shared = tuple(guard.replace("argument.", "defined.") for guard in guards)
+        reason = reasons.reason(site.form, names)
+        return Form("mark", site.form.effect, idiom="custom-mark", reason=reason, guards=shared)
 
 
 def _returns_on_a_switch(function: Node, skip: Node) -> bool:

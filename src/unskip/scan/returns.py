@@ -18,7 +18,9 @@ from unskip.syntax import children, field, parent, text
 _EXIT = re.compile(rb"\b(?:return(?: None)?[ \t]*(?:#|\r?\n|\Z)|return \w+\.skip\(|continue\b)")
 _NOTE = re.compile(r"(print|\w*(log|logger|logging|warnings)\.\w+)\(|self\.\w+ = (True|False|None)$")
 _A_CONFIGURATION = re.compile(r"dtype|device|backend|target|platform|cuda|gpu|rocm|float\d|bf16|fp\d", re.IGNORECASE)
-_FIXTURE = re.compile(r"(async)?(set|tear)_?(up|down)|pytest_|__|main$", re.IGNORECASE)
+# In a distributed test, some processes have no part to play. The test still runs on the others.
+_A_ROLE = re.compile(r"rank\b|process_index|process_id|getpid|worker_(name|id)|is_(main|master|leader)|__name__")
+_FIXTURE = re.compile(r"(async)?(set|tear)_?(up|down)|pytest_|__|_?main$", re.IGNORECASE)
 
 
 def find(module: Module, forms: Forms) -> Iterator[Site]:
@@ -106,6 +108,8 @@ def _means_to_skip(
             and not bodies.has_check(before)
         )
     condition = conditions.expanded(clauses, forms.names)
+    if _A_ROLE.search(condition):
+        return False
     if statement.type == "continue_statement":
         configured = _A_CONFIGURATION.search(conditions.written(clauses))
         return bool(is_test and configured and explained) or (explained and "argument." not in condition and is_test)

@@ -8,13 +8,14 @@ from tree_sitter import Node
 from unskip import syntax
 from unskip.model.files import is_test_code
 from unskip.model.skips import Beacon
-from unskip.scan.forms import Forms
+from unskip.scan.forms import Form, Forms
 from unskip.scan.modules import Module
 from unskip.scan.site import PLAIN, Site
 from unskip.syntax import children, field, parent, text
 
 _CARRIER = re.compile(rb"\w\(\s*[\[(]?\s*[\w.]*?(?:skip|xfail|expectedFailure|only[A-Z]|slowTest)")
 _MARKER = re.compile(rb"""["']((?:skip|xfail)\w+):[\w,]+["']""")
+_MARKER_CALL = re.compile(rb"""(xfail|skip)\(\s*["'][\w.]+["']""")
 _SWITCH = re.compile(rb"\b(?:(?:test|check|run|enabled?)\w*=\(?not [\w.]+|(?:skip|xfail|disabled)(?:_if|_on)?=)")
 _ENVIRONMENT = re.compile(r"(^|[ .(])([A-Z]+_[A-Z_]+|is_\w+\(|sys\.platform)|^True$")
 
@@ -36,8 +37,20 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
         form = forms.at_top(module, hint[1].decode())
         if node and form and node.type == "string" and parent(node).type in syntax.SEQUENCES:
             yield Site("row", form, node, node, name=hint[1].decode(), family="rows", pattern=label(parent(node)))
+    for hint in _MARKER_CALL.finditer(data):
+        node = root.descendant_for_byte_range(*hint.span())
+        if (
+            node
+            and node.type == "call"
+            and parent(node).type in syntax.SEQUENCES
+            and not _is_standard(module, node, forms)
+        ):
+            form = Form("call", "xfail" if hint[1] == b"xfail" else "skip")
+            pattern = label(node).replace(".", "_")
+            yield Site("row", form, node, node, target=label(node), family="rows", pattern=pattern)
     for hint in _SWITCH.finditer(data):
-        node = root.descendant_for_byte_range(hint.start(), hint.end() + 1)
+        name_node = root.descendant_for_byte_range(hint.start(), hint.start() + 1)
+        node = name_node.parent if name_node else None
         if node and node.type == "keyword_argument" and parent(row := parent(parent(node))).type in syntax.SEQUENCES:
             value = syntax.unwrapped(field(node, "value"))
             condition = field(value, "argument") if value.type == "not_operator" and b"not" in hint[0] else value
@@ -47,6 +60,12 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
                 yield Site(
                     "row", PLAIN, node, node, conditions=conditions, name=name, family="rows", pattern=label(row)
                 )
+
+
+def _is_standard(module: Module, call: Node, forms: Forms) -> bool:
+    """Whether `skip("…")` is pytest's or unittest's, and not the project's way to name an operator."""
+    form = forms.of(module, call)
+    return form is not None and not form.idiom
 
 
 def label(row: Node) -> str:

@@ -21,7 +21,7 @@ _TELLING_NAME = re.compile(
     re.IGNORECASE,
 )
 _CALLED_BY_THE_FRAMEWORK = re.compile(r"test|pytest_|(async)?(set|tear)_?(up|down)|(run|main)$|__", re.IGNORECASE)
-_HARMLESS_CALL = re.compile(r"print|warn\w*|info|debug|log\w*|update_wrapper|__init__|append")
+_HARMLESS_CALL = re.compile(r"print|exit|warn\w*|info|debug|log\w*|update_wrapper|__init__|append")
 _HARMLESS_TARGET = re.compile(r"[\w, ()]+|self\.\w+|\w+\.__\w+__")
 _ONLY_LOOKS = re.compile(
     r"(^|_)(get|is|has|read|current|parse|version|count|name|format|join|lower|split|len|str|set|any|all|tuple|list)",
@@ -63,7 +63,7 @@ class Wrappers:
         swallows = guess.effect == "xfail" and any(re.search(r"\bexcept\b", text(part)) for _, part in parts)
         flags = any("__unittest_skip__" in text(part) for _, part in parts)
         decorates = definition.type == "class_definition" or _hands_out_a_function(definition, inner)
-        if not (inner or (telling and decorates and (swallows or flags or _may_not_call(definition)))):
+        if not (inner or (telling and decorates and (swallows or flags or re.search("(^|_)skip", name)))):
             return None
         skips = {site.construct for _, site in inner}
         only_skips = swallows or all(self._only_skips(home, part, skips, decorates, telling) for home, part in parts)
@@ -96,6 +96,8 @@ class Wrappers:
         pattern = "(call) @use (raise_statement (_) @use) (return_statement (_) @use) (decorator (_) @use)"
         end = 0
         for use in module.document.find(pattern, field(function, "body")).get("use", []):
+            if use.type == "call" and parent(use).type in syntax.SEQUENCES and not self._forms.of(module, use):
+                end = max(end, use.end_byte)  # A row of a table, which is a skip by itself.
             if use.start_byte >= end and (form := self._forms.of(module, use)):
                 raised = parent(use).type == "raise_statement"
                 if (form.role != "raise" or raised) and (form.role == "mark" or use.type == "call" or raised):
@@ -180,11 +182,6 @@ def _hands_out_a_function(function: Node, inner: list[tuple[Module, Site]]) -> b
     has_nested = re.search(r"\n\s*(async )?def ", text(field(function, "body")).join(("\n", "")))
     returns = re.search(r"\breturn [^N]", text(function))
     return bool(returns and (has_nested or any(site.form.role == "mark" for _, site in inner)))
-
-
-def _may_not_call(function: Node) -> bool:
-    """Whether a wrapper has a way out that leaves the test uncalled."""
-    return "skip" in syntax.name_of(function).lower() and bool(re.search(r"\breturn\s*\n", text(function)))
 
 
 def _merged(guards: list[list[str]]) -> tuple[str, ...]:

@@ -88,7 +88,7 @@ async def _run(probe: Probe, question: Question, tally: _Tally, bench: Bench) ->
         bench.progress.advance(tally.stage)
         if outcome.status in FAILURES:
             tally.failures[test] = outcome.message
-        elif outcome.status != "passed" and not probe.reply.get("marked"):
+        elif outcome.status != "passed" and not (question.lifted and probe.reply.get("marked")):
             tally.skipped[test] = outcome.message
         if not probe.alive and following:
             return
