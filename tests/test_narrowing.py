@@ -93,8 +93,8 @@ def test_from_a_module_to_classes_methods_and_rows(project):
 
 def test_generated_parameters_get_a_guard(project):
     sample = """
-         import unittest
-
+        -import unittest
+        -
          from absl.testing import parameterized
 
 

@@ -12,6 +12,8 @@ from unskip.model.skips import Span
 
 LANGUAGE = Language(tree_sitter_python.language())
 DEFINITIONS = ("function_definition", "class_definition")
+DEEPEST = 200
+"""Levels of the syntax tree above a skip. Finding a node's parent takes longer the deeper it is."""
 SEQUENCES = ("list", "tuple", "set")
 
 
@@ -101,9 +103,12 @@ def children(node: Node) -> list[Node]:
 
 def ancestors(node: Node) -> Iterator[Node]:
     above = node.parent
-    while above is not None:
+    for _ in range(DEEPEST):
+        if above is None:
+            return
         yield above
         above = above.parent
+    raise RecursionError
 
 
 def enclosing(node: Node, *kinds: str) -> Node | None:

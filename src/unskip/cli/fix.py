@@ -12,7 +12,7 @@ from unskip.judge import kinds
 from unskip.model.skips import Skip
 from unskip.model.verdicts import count
 from unskip.patch import Patch, files
-from unskip.project import git
+from unskip.project import git, state
 from unskip.project.selection import Target
 from unskip.report.page import Page
 from unskip.report.progress import Progress
@@ -60,7 +60,8 @@ def _without_evidence(workspace: Workspace, targets: Sequence[Target], arguments
     if arguments.diff:
         _print_diff(workspace, patch)
     else:
-        files.write(workspace.tree, patch)
+        with state.locked(workspace.root):
+            files.write(workspace.tree, patch)
         _print_done(skips, "Removed {}, with no evidence" if arguments.force else "Marked {} to keep")
     return 0
 

@@ -59,6 +59,7 @@ def _add_jobs(command: argparse.ArgumentParser) -> None:
     add("--python", metavar="EXE", help="the project's interpreter (default: $VIRTUAL_ENV, .venv, then PATH)")
     add("--job", metavar="NAME", action="append", default=[], help="run only this job of the settings")
     add("--env", metavar="K=V", type=_variable, action="append", default=[], help="a variable that is part of the job")
+    add("--no-sandbox", action="store_true", help="let tests change any file that you can")
 
 
 def _add_filters(command: argparse.ArgumentParser) -> None:
@@ -134,7 +135,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     commands["list"].add_argument("--age", action="store_true", help="add the commit that wrote each, oldest first")
     commands["list"].epilog = _examples(("list tests/", "the skips in one folder"), ("list --age", "oldest first"))
     commands["list"].add_argument("--python", metavar="EXE", help="the interpreter whose packages define decorators")
-    commands["list"].set_defaults(env=[], job=[])
+    commands["list"].set_defaults(env=[], job=[], no_sandbox=True)
     for name in ("run", "dark", "why"):
         _add_jobs(commands[name])
     _add_run(commands["run"])

@@ -23,6 +23,7 @@ def main(arguments: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     workspace, jobs = common.workspace_and_jobs(arguments)
+    common.agree_to_no_sandbox(arguments)
     settings = workspace.settings
     options = Options(
         repeat=arguments.repeat or settings.repeat,

@@ -8,13 +8,14 @@ from unskip.engine import fixing
 from unskip.engine.inquiry import Inquiry
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
-from unskip.evidence.store import LastRun, open_store, state_folder
+from unskip.evidence.store import LastRun, open_store
 from unskip.judge import kinds
 from unskip.judge.hearing import held_verdict
 from unskip.model.files import looks_like_tests
 from unskip.model.patterns import TestIndex
 from unskip.model.skips import Skip
 from unskip.model.verdicts import Judgement, Verdict
+from unskip.project.state import state_folder
 
 _UNTRIED = "It has not been tried yet."
 

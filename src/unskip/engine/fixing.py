@@ -45,10 +45,11 @@ def prove(workspace: Workspace, store: Store, last: LastRun, skips: Sequence[Ski
     if not any(verdict.cause == UNCONFIRMED for verdict in first.verdicts):
         return first
     for state in last.jobs:
-        if changed := sorted({name for name, _ in facts.inherited(state.job).items() ^ state.inherited.items()}):
+        lost = {name for name, value in workspace.secrets.revealed(state.job).env.items() if "***" in value}
+        if changed := sorted(lost | {name for name, _ in facts.inherited(state.job).items() ^ state.inherited.items()}):
             raise RefusedError(
                 f"This patch must be confirmed, but {', '.join(changed[:5])} differs from the last run. "
-                "Set the variables as they were, or pass them to run with --env."
+                "Set the variables as they were, and try again."
             )
     proven = [v.skip for v in first.verdicts if v.change or v.cause == UNCONFIRMED]
     inquiry = Inquiry(workspace, store, last, proven)

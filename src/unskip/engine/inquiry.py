@@ -4,15 +4,17 @@ import asyncio
 import contextlib
 import hashlib
 import os
-import secrets
+import shutil
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from tempfile import gettempdir
 
 import msgspec
 
 from unskip.engine.workspace import Workspace
-from unskip.evidence.store import LastRun, Store, state_folder
+from unskip.errors import JobError
+from unskip.evidence.store import LastRun, Store
 from unskip.judge import judge, kinds
 from unskip.judge.case import Case, Known
 from unskip.model.evidence import Census, Evidence, Record
@@ -22,14 +24,16 @@ from unskip.model.skips import Skip
 from unskip.model.verdicts import Judgement
 from unskip.narrow import Narrower
 from unskip.project import support
+from unskip.project.state import state_folder
 from unskip.trial import carry_out
 from unskip.trial.bench import Bench, Machine, Progress
+
+_FULL = "No space left on device"
 
 
 def evidence_key(source: str, state: JobState) -> str:
     """Rule 6: evidence belongs to the source, the interpreter, its packages, and the job's variables and arguments."""
-    job = state.job
-    parts = (source, job.python, job.env, job.args, state.facts, state.inherited)
+    parts = (source, replace(state.job, name=""), state.facts, state.inherited)
     return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
 
 
@@ -55,8 +59,12 @@ class Inquiry:
         narrow = Narrower(workspace.scanner, skips).narrow
         declared = support.declared(workspace.root)
         self._case = Case(
-            skips, selected, reaches, held, (), run.options, declared, narrow, set(run.named), secrets.token_hex(4)
+            skips, selected, reaches, held, (), run.options, declared, narrow, set(run.named), os.urandom(4).hex()
         )
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._keys.values())
 
     def judgement(self, *, thrifty: bool = False) -> Judgement:
         jobs = [
@@ -99,14 +107,19 @@ class Inquiry:
     def _bench(self, state: JobState, machine: Machine, progress: Progress) -> Bench:
         name, case, root = state.job.name, self._case, self._workspace.root
 
+        secrets = self._workspace.secrets
+
         def record(records: Sequence[Record]) -> None:
+            if _FULL in repr(records) and any(shutil.disk_usage(path).free < 2**24 for path in (root, gettempdir())):
+                raise JobError("The disk is full, so what the tests show means nothing. Free some space.")
+            records = list(map(secrets.scrubbed, records))
             self._store.add(self._keys[name], records)
             self._stored += len(records)
             for new in records:
                 self._evidence[name].add(new)
 
         return Bench(
-            job=state.job,
+            job=secrets.revealed(state.job),
             tree=self._workspace.tree,
             cache=state_folder(root) / "cache",
             machine=machine,

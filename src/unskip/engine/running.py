@@ -8,24 +8,26 @@ from typing import Literal
 from unskip.engine.inquiry import Inquiry
 from unskip.engine.workspace import Workspace
 from unskip.errors import JobError
-from unskip.evidence.store import LastRun, Store, state_folder
+from unskip.evidence.store import LastRun, Store
 from unskip.jobs import facts
 from unskip.model.jobs import Job, JobState, Options
 from unskip.model.skips import Skip
 from unskip.model.verdicts import Result
+from unskip.project.state import state_folder
 from unskip.trial.bench import Progress
 
 
 def describe(workspace: Workspace, jobs: Sequence[Job]) -> tuple[list[JobState], dict[str, str]]:
-    """Each job as it is now, and the errors of those that cannot start."""
-    errors = {}
+    """Each job as it is now, with its secrets concealed, and the errors of those that cannot start."""
+    errors, secrets = {}, workspace.secrets
 
     async def one(job: Job) -> JobState:
         try:
-            return JobState(job, await facts.describe(job, workspace.root), facts.inherited(job))
+            found = await facts.describe(secrets.revealed(job), workspace.root)
+            return JobState(secrets.concealed(job), found, facts.inherited(job))
         except JobError as error:
             errors[job.name] = str(error)
-            return JobState(job, None, {})
+            return JobState(secrets.concealed(job), None, {})
 
     async def every() -> list[JobState]:
         return await asyncio.gather(*map(one, jobs))
@@ -57,6 +59,7 @@ def run(
     store.remember(this)
 
     inquiry = Inquiry(workspace, store, this, selected)
+    store.prune(inquiry.keys)
     inquiry.errors |= {name: error for name, error in errors.items() if name in only}
     stopped: Literal["", "budget", "interrupt"]
     try:

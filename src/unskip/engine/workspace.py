@@ -1,5 +1,6 @@
 """A project as one command sees it."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from unskip.jobs import matrix
+from unskip.jobs.secrets import Secrets
 from unskip.model.files import is_conftest, looks_like_tests
 from unskip.model.jobs import Job
 from unskip.model.skips import Problem, Reach, Skip
@@ -32,6 +34,11 @@ class Workspace:
         self.patcher = Patcher(self.tree, self.imports)
         self._scanned: set[str] = set()
         self._found = Scan()
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        sources = [os.environ, *(job.env for job in self.settings.jobs.values()), *(job.env for job in self.jobs)]
+        return Secrets(variable for env in sources for variable in env.items())
 
     @cached_property
     def scanner(self) -> Scanner:

@@ -2,28 +2,22 @@
 
 import contextlib
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from unskip.errors import RefusedError
+from unskip.evidence.schema import bring_up_to_date
 from unskip.model.evidence import Evidence, Record
 from unskip.model.jobs import JobState, Options
+from unskip.project import state
 
-FORMAT = 1
+_DAYS_KEPT = 14
 _KINDS: dict[str, type[Record]] = {kind.__name__.lower(): kind for kind in get_args(Record)}
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE records (id INTEGER PRIMARY KEY, key TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL);
-CREATE INDEX records_by_key ON records (key);
-CREATE TABLE last_run (id INTEGER PRIMARY KEY CHECK (id = 1), body TEXT NOT NULL);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +31,6 @@ class LastRun:
     """Every skip that a run has been asked about, on this source."""
     named: tuple[str, ...] = ()
     """The files that those runs were pointed at."""
-
-
-def state_folder(root: Path) -> Path:
-    return root / ".unskip"
 
 
 class Store:
@@ -60,7 +50,19 @@ class Store:
     def add(self, key: str, records: Iterable[Record]) -> None:
         rows = [(key, type(record).__name__.lower(), msgspec.json.encode(record).decode()) for record in records]
         with self._database:
+            self._database.execute("REPLACE INTO states VALUES (?, ?)", (key, int(time.time())))
             self._database.executemany("INSERT INTO records (key, kind, body) VALUES (?, ?, ?)", rows)
+
+    def prune(self, in_use: Iterable[str]) -> None:
+        """Drops the evidence that no run has used for a while."""
+        now = int(time.time())
+        with self._database:
+            self._database.executemany("REPLACE INTO states VALUES (?, ?)", [(key, now) for key in in_use])
+            old = self._database.execute(
+                "SELECT key FROM states WHERE used < ?", (now - _DAYS_KEPT * 86400,)
+            ).fetchall()
+            self._database.executemany("DELETE FROM records WHERE key = ?", old)
+            self._database.executemany("DELETE FROM states WHERE key = ?", old)
 
     def last_run(self) -> LastRun | None:
         row = self._database.execute("SELECT body FROM last_run").fetchone()
@@ -74,26 +76,16 @@ class Store:
 @contextlib.contextmanager
 def open_store(root: Path, *, exclusive: bool = True) -> Iterator[Store]:
     """With `exclusive`, no other command may write until it is closed."""
-    folder = state_folder(root)
-    folder.mkdir(exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("*\n")
-    path = folder / "evidence.db"
+    path = state.prepare(root) / "evidence.db"
     try:
         with (
-            FileLock(folder / "lock", timeout=0) if exclusive else contextlib.nullcontext(),
+            state.locked(root) if exclusive else contextlib.nullcontext(),
             contextlib.closing(sqlite3.connect(path)) as database,
         ):
-            (found,) = database.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                raise RefusedError(f"{path} was written by a newer unskip. Upgrade, or move that file away.")
+            bring_up_to_date(database, path)
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = NORMAL")
-            if not found:
-                database.executescript(_SCHEMA)
             yield Store(database)
-    except Timeout:
-        raise RefusedError(f"Another unskip is at work in {root}. Wait for it to finish.") from None
     except sqlite3.OperationalError as error:
         raise RefusedError(f"{path} cannot be used ({error}). Check the disk and its permissions.") from None
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:

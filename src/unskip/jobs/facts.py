@@ -9,6 +9,7 @@ import msgspec
 
 from unskip.errors import JobError
 from unskip.jobs.process import Process
+from unskip.jobs.secrets import SECRET_NAME
 from unskip.model.jobs import Facts, Job
 from unskip.probe.outcomes import error_line
 
@@ -18,7 +19,7 @@ _VOLATILE = re.compile(
     r"_|(OLD)?PWD|SHLVL|PS\d|LINES|COLUMNS|NO_COLOR|FORCE_COLOR|HOSTNAME|WINDOWID|STY|PYTEST_CURRENT_TEST"
     r"|(COLOR|I)?TERM\w*|(SSH|TMUX|XDG_SESSION|DBUS|VSCODE|KITTY|WT|GPG|DIRENV|UV|UNSKIP)\w*"
     r"|(GITHUB|GITEA|ACTIONS|RUNNER|CI|BUILD|BUILDKITE|CIRCLE|JENKINS)_\w*|INVOCATION_ID|JOURNAL_STREAM"
-    r"|\w*(TOKEN|SECRET|PASSWORD|_KEY|_PID)\w*"
+    r"|\w*_PID"
 )
 
 
@@ -47,5 +48,5 @@ def inherited(job: Job) -> dict[str, str]:
     return {
         name: hashlib.sha256(os.fsencode(f"{name}={value}")).hexdigest()[:6]
         for name, value in sorted(os.environ.items())
-        if name not in job.env and not _VOLATILE.fullmatch(name)
+        if name not in job.env and not _VOLATILE.fullmatch(name) and not SECRET_NAME.search(name)
     }

@@ -3,8 +3,10 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from unskip.errors import UnskipError
 from unskip.model.jobs import Job
 from unskip.project.settings import JobSettings, Settings
 
@@ -30,8 +32,18 @@ def _locate(python: str, base: Path) -> str:
 def jobs(root: Path, settings: Settings, python: str | None, env: Mapping[str, str], args: Sequence[str]) -> list[Job]:
     """`python` is for the jobs that name none. `env` and `args` add to every job's own."""
     default = _locate(python, Path.cwd()) if python else _default_python(root)
+    writable = tuple(map(os.path.expanduser, settings.writable))
+    for path in (path for path in writable if not (root / path).exists()):
+        raise UnskipError(f"The settings list {path} as writable, but it does not exist. Make it, or name its folder.")
+    shared = Job("", default, writable=writable, memory=int((settings.memory_gb or 0) * 2**30))
     return [
-        Job(name, _locate(job.python, root) if job.python else default, {**job.env, **env}, (*job.args, *args))
+        replace(
+            shared,
+            name=name,
+            python=_locate(job.python, root) if job.python else default,
+            env={**job.env, **env},
+            args=(*job.args, *args),
+        )
         for name, job in (settings.jobs or {"local": JobSettings()}).items()
     ]
 

@@ -3,14 +3,20 @@
 import asyncio
 import contextlib
 import json
+import marshal
 import os
+import shutil
 import signal
+import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from unskip import probe
 from unskip.errors import JobError
+from unskip.jobs import warden
+from unskip.jobs.secrets import Secrets
 from unskip.model.jobs import Job
 from unskip.probe.channel import MARK
 
@@ -22,6 +28,16 @@ _GRACE = 2.0
 Event = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Pen:
+    """What the warden holds a probe to."""
+
+    scratch: str
+    memory: int
+    writable: list[str] | None
+    """None for no sandbox."""
+
+
 def ending(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"
@@ -29,7 +45,9 @@ def ending(status: int) -> str:
 
 
 class Process(asyncio.SubprocessProtocol):
-    def __init__(self) -> None:
+    def __init__(self, secrets: Secrets, warded: bool) -> None:
+        self._secrets = secrets
+        self._warded = warded
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._exited = asyncio.Event()
         self._partial = bytearray()
@@ -37,18 +55,23 @@ class Process(asyncio.SubprocessProtocol):
         self._transport: asyncio.SubprocessTransport
 
     @classmethod
-    async def start(cls, job: Job, root: Path, task: str, env: Mapping[str, str]) -> "Process":
+    async def start(cls, job: Job, root: Path, task: str, env: Mapping[str, str], pen: Pen | None = None) -> "Process":
+        if not shutil.which(job.python):
+            problem = "cannot be run" if os.path.exists(job.python) else "does not exist"
+            raise JobError(f"{job.python} {problem}. Name the project's interpreter with --python.")
+        command = [job.python, "-B", str(_LAUNCH), task]
+        warded = pen is not None and sys.platform == "linux"
+        if pen and warded:
+            orders = Path(pen.scratch, "orders")
+            orders.write_bytes(marshal.dumps((os.getpid(), pen.writable, pen.memory, pen.scratch)))
+            command = [sys.executable, "-I", "-S", warden.__file__, str(orders), *command]
+        full = {**os.environ, **env, **job.env}
         try:
             _, process = await asyncio.get_running_loop().subprocess_exec(
-                cls,
-                *(job.python, "-B", str(_LAUNCH), task),
-                cwd=root,
-                env={**os.environ, **env, **job.env},
-                start_new_session=True,
+                lambda: cls(Secrets(full.items()), warded), *command, cwd=root, env=full, start_new_session=True
             )
         except OSError as error:
-            problem = "does not exist" if isinstance(error, FileNotFoundError) else f"cannot run ({error.strerror})"
-            raise JobError(f"{job.python} {problem}. Name the project's interpreter with --python.") from None
+            raise JobError(f"{job.python} cannot be run ({error.strerror}). Name another with --python.") from None
         return process
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -67,7 +90,7 @@ class Process(asyncio.SubprocessProtocol):
             for line in lines:
                 if line.startswith(MARK):
                     with contextlib.suppress(ValueError):  # A process that dies may leave half a line.
-                        self._events.put_nowait(json.loads(line[len(MARK) :]))
+                        self._events.put_nowait(json.loads(self._secrets.conceal(line[len(MARK) :].decode())))
 
     def process_exited(self) -> None:
         self._exited.set()
@@ -80,12 +103,13 @@ class Process(asyncio.SubprocessProtocol):
 
     def take_output(self) -> str:
         output, self._output = self._output, bytearray()
-        return output.decode(errors="replace")
+        return self._secrets.scrub(output.decode(errors="replace"))
 
     def send(self, command: Mapping[str, Any]) -> None:
         pipe = self._transport.get_pipe_transport(0)
         if isinstance(pipe, asyncio.WriteTransport) and not pipe.is_closing():
-            pipe.write(json.dumps(command).encode() + b"\n")
+            ids = {key: self._secrets.reveal(command[key]) for key in ("test", "next") if command.get(key)}
+            pipe.write(json.dumps({**command, **ids}).encode() + b"\n")
 
     async def receive(self, seconds: float) -> Event:
         """The next event. "exit" is the last, and "timeout" means that none came."""
@@ -113,7 +137,9 @@ class Process(asyncio.SubprocessProtocol):
 
     def _signal(self, *, kill: bool) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            if os.name == "posix":
+            if self._warded:  # It must live to end the others.
+                os.killpg(self._transport.get_pid(), signal.SIGTERM if kill else signal.SIGINT)
+            elif os.name == "posix":
                 os.killpg(self._transport.get_pid(), signal.SIGKILL if kill else signal.SIGINT)
             else:
                 self._transport.kill()

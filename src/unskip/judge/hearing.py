@@ -80,7 +80,7 @@ class Hearing:
         if not self.covers:
             why = "It stands in library code that any test may reach, so its tests cannot be told apart."
             return self.say("unproven", why, 'Lift it with "fix --force", and run the suite.', "it is in library code")
-        if verdict := self._failing() or self._unfinished():
+        if verdict := self._restrained() or self._failing() or self._unfinished():
             return verdict
         if self._is_inactive():
             return self.say("inactive", "It applies on no job.", "Add a job on which it does, to try it.")
@@ -104,6 +104,21 @@ class Hearing:
         guarded = skip.idiom != "decorator" and not skip.holder and (skip.condition or skip.idiom == "importorskip")
         in_hook = skip.target.startswith("pytest_")
         return bool((guarded or in_hook) and cover.clear and skip.file not in cover.blocked)
+
+    def _restrained(self) -> Verdict | None:
+        """Outside the sandbox such a test might pass, and might do harm. Neither is known."""
+        for job, proof in self._every():
+            if (run := proof.restrained) and run.denied:
+                why = f"{run.test} tries to change {run.denied}{self._on(job)}, which the sandbox denies."
+                return self.say(
+                    "held", why, "If it may, list that path or its folder under `writable` in the settings.", "sandbox"
+                )
+            if run:
+                advice = (
+                    "If it may, raise `memory-gb` in the settings." if "memory" in run.limit else "Make it print less."
+                )
+                return self.say("held", f"{run.test} {run.limit}{self._on(job)}, and was stopped.", advice, "limit")
+        return None
 
     def _failing(self) -> Verdict | None:
         failing = [(job, proof) for job, proof in self._every() if proof.tally.failure]

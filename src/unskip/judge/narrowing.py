@@ -42,7 +42,7 @@ def _unfit(hearing: Hearing) -> set[str]:
     """The tests and files that the skip must go on covering."""
     unfit = set(hearing.stopped())
     for proofs in hearing.proofs.values():
-        unfit.update(proof.trial.test for proof in proofs if proof.tally.failure or proof.doubt)
+        unfit.update(proof.trial.test for proof in proofs if proof.tally.failure or proof.doubt or proof.restrained)
         left = [proof for proof in proofs if proof.trial.test not in unfit]
         while hollow := shortfall(left, some_parameters=hearing.covers_some_parameters):
             unfit.add(hollow[0])

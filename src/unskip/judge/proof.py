@@ -24,6 +24,8 @@ class Proof:
     """Its interpreter exited badly, and it has not yet been run alone to see whether it is to blame."""
     doubt: str = ""
     """A bad exit that no test has owned up to."""
+    restrained: Outcome | None = None
+    """A run that the sandbox or a limit got in the way of."""
     recheck: Question | None = None
     """A confirming run to repeat, to tell bad luck from the order of the tests."""
 
@@ -72,6 +74,7 @@ class Proofs:
             seconds=min(outcome.seconds for outcome in outcomes),
             earlier=sum(outcome.session != self._case.session for outcome in passes),
             traces=tuple(outcome.trace for outcome in passes if outcome.trace),
+            restrained=next((outcome for outcome in outcomes if outcome.denied or outcome.limit), None),
             suspect=bool(unclean and not solos),
             doubt=unclean[0].bad_exit if unclean and solos and not self._has_culprit else "",
         )
@@ -82,11 +85,13 @@ class Proofs:
         first = next((run for run in self._in_order.get(test, ()) if lifted <= set(run.question.lifted)), None)
         if first is None or proof.tally.failure or not proof.tally.passes:
             return proof
+        if test not in first.failures:
+            obstacle = f'in the usual order another skip stops it: "{first.skipped[test]}"'
+            return replace(proof, tally=replace(proof.tally, obstacle=obstacle))
         question = replace(first.question, focus=(test,), attempt=1, allowance=None)
         again = self._evidence.confirmations.get(question)
-        error = first.failures.get(test) or f'it is skipped: "{first.skipped[test]}"'
-        repeats = again is not None and (test in again.failures or test in again.skipped)
-        failure = Outcome(test, "failed", message=f"in the usual order: {error}")
+        repeats = again is not None and test in again.failures
+        failure = Outcome(test, "failed", message=f"in the usual order: {first.failures[test]}")
         tally = replace(proof.tally, failure=failure)
         return replace(proof, tally=tally, flaky=not repeats, recheck=None if again else question)
 

@@ -113,6 +113,10 @@ class Outcome:
     bad_exit: str = ""
     """How its interpreter ended afterwards, if not cleanly."""
     session: str = ""
+    denied: str = ""
+    """What the sandbox kept it from writing."""
+    limit: str = ""
+    """The limit that it was stopped at."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,11 @@ class Job:
     python: str
     env: dict[str, str] = field(default_factory=dict)
     args: tuple[str, ...] = ()
+    sandboxed: bool = True
+    writable: tuple[str, ...] = ()
+    """Paths that the sandbox leaves open, beside the usual ones."""
+    memory: int = 0
+    """Bytes for one interpreter and all that it starts. 0 stands for a share of the machine."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,17 @@
 """A patch as a diff, and on disk."""
 
 import ast
+import contextlib
 import difflib
 import io
 import os
 import shutil
-import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from unskip.errors import RefusedError
+from unskip.project import state
 from unskip.project.tree import Tree
 
 
@@ -39,30 +40,45 @@ def _syntax_error(source: bytes) -> SyntaxError | None:
     return None
 
 
+def _check(tree: Tree, file: str, new: bytes | None) -> None:
+    path = tree.root / file
+    if path.read_bytes() != tree.read(file):
+        raise RefusedError(f"{file} changed while unskip was at work. Nothing was written; run again.")
+    if not path.stat().st_mode & 0o222 or not os.access(path.resolve().parent, os.W_OK):
+        raise RefusedError(f"{file} is read-only. Nothing was written; make it writable and run again.")
+    if new and file.endswith(".py") and (error := _syntax_error(new)) and not _syntax_error(tree.read(file)):
+        raise RefusedError(f"The edit would break {file}:{error.lineno}. Nothing was written; edit it by hand.")
+
+
+def _stage(path: Path, copy: Path, new: bytes) -> None:
+    with open(copy, "wb") as stream:
+        stream.write(new)
+        stream.flush()
+        os.fsync(stream.fileno())
+    if hasattr(os, "chown"):
+        with contextlib.suppress(PermissionError):
+            os.chown(copy, path.stat().st_uid, path.stat().st_gid)
+    shutil.copymode(path, copy)
+
+
 def write(tree: Tree, patch: Mapping[str, bytes | None]) -> None:
-    """Writes every file beside its target first, so that a failure changes none. Each is whole at all times."""
+    """Each file is whole at all times. All are staged first, so that a full disk changes none. Hold the lock."""
+    for file, new in patch.items():
+        _check(tree, file, new)
+    folder = state.prepare(tree.root)
     staged: dict[Path, Path] = {}
     try:
-        for file, new in patch.items():
-            path = tree.root / file
-            if path.read_bytes() != tree.read(file):
-                raise RefusedError(f"{file} changed while unskip was at work. Nothing was written; run again.")
-            if new is None:
-                continue
-            if file.endswith(".py") and (error := _syntax_error(new)) and not _syntax_error(tree.read(file)):
-                raise RefusedError(f"The edit would break {file}:{error.lineno}. Nothing was written; edit it by hand.")
-            if not path.stat().st_mode & 0o222:
-                raise RefusedError(f"{file} is read-only. Nothing was written; make it writable and run again.")
-            with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".unskip-", delete=False) as stream:
-                staged[path] = Path(stream.name)
-                stream.write(new)
-                stream.flush()
-                os.fsync(stream.fileno())
-            shutil.copymode(path, staged[path])
-        for path, temporary in staged.items():
-            temporary.replace(path)
+        for number, (file, new) in enumerate(patch.items()):
+            if new is not None:
+                path = (tree.root / file).resolve()
+                # A rename is atomic only within one file system.
+                home = folder if folder.stat().st_dev == path.stat().st_dev else path.parent
+                staged[path] = home / f".unskip-staged-{number}"
+                _stage(path, staged[path], new)
+        for path, copy in staged.items():
+            copy.replace(path)
         for file in (file for file, new in patch.items() if new is None):
             (tree.root / file).unlink()
     finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
+        for copy in staged.values():
+            copy.unlink(missing_ok=True)

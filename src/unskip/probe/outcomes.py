@@ -47,6 +47,11 @@ class Reports:
     def add(self, report: Any, error: BaseException | None = None) -> None:
         self._seen.setdefault(id(report), (report, error))
 
+    def output(self) -> str:
+        """The end of what the test printed."""
+        last = list(self._seen.values())[-1:]
+        return "\n".join(text[-_LONGEST_DETAIL:] for report, _ in last for _, text in report.sections)
+
     def outcome(self) -> dict[str, Any]:
         for report, error in self._seen.values():
             if report.failed or report.outcome == "rerun":

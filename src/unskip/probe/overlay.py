@@ -34,6 +34,13 @@ class _Opener:
         return self.__name__
 
 
+def _is_fresh(bytecode: str, source: str) -> bool:
+    try:
+        return os.stat(bytecode).st_mtime >= os.stat(source).st_mtime
+    except OSError:
+        return False
+
+
 class _Entries:
     """What `os.scandir` returns, less some files."""
 
@@ -105,11 +112,11 @@ class Overlay:
         return self.copies.get(path)
 
     def bytecode_for(self, source: str, usual: str) -> str:
-        """Where to keep a file's bytecode: the usual place only if it is unedited, and has some there."""
+        """Where to keep a file's bytecode: the usual place only if it is unedited, and has fresh bytecode there."""
         copy = self.copy_of(source)
         if copy is not None:
             return os.path.join(os.path.dirname(copy), os.path.basename(usual))
-        if os.path.exists(usual) or not source.startswith(tuple(self._trees)):
+        if _is_fresh(usual, source) or not source.startswith(tuple(self._trees)):
             return usual
         folder = os.path.splitdrive(os.path.dirname(source))[1].lstrip(os.sep)
         return os.path.join(self._cache, folder, os.path.basename(usual))

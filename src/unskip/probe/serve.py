@@ -58,11 +58,13 @@ def main() -> int:
     from .options import Options
     from .server import Server
     from .survey import Listener
+    from .writes import Writes
 
     overlay.install_in_pytest()
     collection = Collection(channel, request)
     listener = Listener(request["survey"], collection) if request["survey"] else None
-    plugins = [Options(request), collection, Server(channel, collection, overlay, listener)]
+    writes = None if request["writable"] is None else Writes(request["writable"])
+    plugins = [Options(request), collection, Server(channel, collection, overlay, listener, writes)]
     cache = os.path.join(request["scratch"], "pytest-cache")
     args = ["-o", f"cache_dir={cache}", *(["--assert=plain"] if listener else []), *request["args"]]
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *request["args"]]

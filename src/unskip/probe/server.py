@@ -19,12 +19,21 @@ from .outcomes import Reports
 from .overlay import Overlay
 from .survey import Listener
 from .tracing import TraceFunction, Tracer, tracing
+from .writes import Writes
 
 _clock = time.perf_counter  # A test may freeze the time.
 
 
 class Server:
-    def __init__(self, channel: Channel, collection: Collection, overlay: Overlay, listener: Listener | None) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        collection: Collection,
+        overlay: Overlay,
+        listener: Listener | None,
+        writes: Writes | None,
+    ) -> None:
+        self._writes = writes
         self._channel = channel
         self._collection = collection
         self._overlay = overlay
@@ -76,6 +85,8 @@ class Server:
         tracer = Tracer(item, str(self._collection.root)) if command["trace"] else None
         self._on_call = self._listener.begin(item) if self._listener else tracer.on_call if tracer else None
         self._reports = Reports()
+        if self._writes and command["edited"]:
+            self._writes.begin()
         process, started, stop = os.getpid(), _clock(), None
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -86,6 +97,9 @@ class Server:
         if os.getpid() != process:  # The test forked, and this is its child.
             os._exit(0)
         outcome = {**self._reports.outcome(), "seconds": _clock() - started}
+        if self._writes and command["edited"]:
+            said = f"{outcome.get('detail', '')}\n{self._reports.output()}"
+            outcome["denied"] = self._writes.denied(said, passed=outcome["status"] == "passed")
         if stop is not None:
             outcome.update(status="crashed", message=f"it ended the session with {type(stop).__name__}({stop})")
         elif outcome["status"] == "passed":

@@ -30,6 +30,8 @@ def parse(word: str, root: Path) -> Target:
         if "::" in word:
             advice = f'Find the skips on a test with "unskip why {word}".'
         raise UnskipError(f"{name} does not exist. {advice}")
+    if not path.is_relative_to(root) and os.path.islink(name):
+        path = Path(name).absolute().parent.resolve() / os.path.basename(name)
     if not path.is_relative_to(root):
         raise UnskipError(f"{name} is outside the project at {root}. Run unskip from inside its project.")
     return Target("" if path == root else path.relative_to(root).as_posix(), line)

@@ -23,6 +23,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     include: tuple[Kind, ...] = ()
     decorators: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
+    memory_gb: Annotated[float, msgspec.Meta(gt=0)] | None = msgspec.field(default=None, name="memory-gb")
     jobs: dict[str, JobSettings] = {}
 
 
@@ -44,6 +46,6 @@ def load(root: Path) -> Settings:
             table = msgspec.convert(table.get("tool", {}), dict).get("unskip", {})
         return msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
-        keys, job_keys = ", ".join(Settings.__struct_fields__), ", ".join(JobSettings.__struct_fields__)
+        keys, job_keys = ", ".join(Settings.__struct_encode_fields__), ", ".join(JobSettings.__struct_fields__)
         cause = str(error).replace("$.", "")
         raise UnskipError(f"{where}: {cause}. The keys are {keys}; a job takes {job_keys}.") from None

@@ -11,6 +11,7 @@ from unskip.model.files import is_options, may_be_list
 from unskip.project import git
 
 _ROOT_FILES = ("unskip.toml", "pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "setup.py")
+LARGEST_FILE = 16 * 2**20
 _FOREIGN_FOLDERS = {"__pycache__", "node_modules", "site-packages", "build", "dist"}
 _SOURCE = (".py", ".toml", ".ini", ".cfg")
 _BUILT = (".so", ".pyd", ".dll", ".dylib")
@@ -34,7 +35,10 @@ class Tree:
 
     def read(self, file: str) -> bytes:
         if file not in self._read:
-            self._read[file] = (self.root / file).read_bytes()
+            with open(self.root / file, "rb") as stream:
+                if os.fstat(stream.fileno()).st_size > LARGEST_FILE:
+                    raise OSError(f"it is over the limit of {LARGEST_FILE >> 20} MB")
+                self._read[file] = stream.read()
         return self._read[file]
 
     def peek(self, file: str) -> bytes:
@@ -61,14 +65,19 @@ class Tree:
     @cached_property
     def modules(self) -> list[str]:
         """Python files. A link to another of them is left out, or its skips would count twice."""
-        python = [file for file in self.files if file.endswith(".py")]
-        return [file for file in python if not os.path.islink(f"{self.root}/{file}")]
+        return [file for file in self.files if file.endswith(".py") and not self._is_twin(file)]
+
+    def _is_twin(self, file: str) -> bool:
+        path = self.root / file
+        if not os.path.islink(path) or not path.resolve().is_relative_to(self.root):
+            return False
+        return path.resolve().relative_to(self.root).as_posix() in self.files
 
     @cached_property
     def sources(self) -> list[str]:
         """Every file that could hold a skip."""
         others = (file for file in self.files if may_be_list(file) or is_options(file) or self.is_declared(file))
-        return sorted({*self.modules, *others})
+        return sorted({*self.modules, *(file for file in others if not self._is_twin(file))})
 
     def is_declared(self, file: str) -> bool:
         """Whether the settings name the file as a list of skipped tests."""
@@ -88,7 +97,7 @@ class Tree:
         """Changes whenever the source does, or an extension module built beside it."""
         digest = hashlib.sha256()
         for file in self.files:
-            if file.endswith(_SOURCE):
+            if file.endswith(_SOURCE) and self.peek(file):
                 content = hashlib.sha256(self.peek(file))
             elif os.access(self.root / file, os.R_OK):
                 with open(self.root / file, "rb") as stream:

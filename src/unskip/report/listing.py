@@ -19,7 +19,7 @@ def problems(found: Sequence[Problem]) -> None:
     page = Page(sys.stderr)
     for problem in found:
         where = f"{problem.file}:{problem.line} {problem.message}"
-        page.line(("warning: ", "yellow"), f"{where}, so skips there may be missed. Mend it, and run again.")
+        page.line(("warning: ", "yellow"), f"{where}, so skips there may be missed. Mend or split it, and run again.")
 
 
 def show(skips: Sequence[Skip], unread: Sequence[Problem], commits: Mapping[str, Commit] | None) -> None:

@@ -176,6 +176,15 @@ def _unproven(page: Page, verdicts: list[Verdict]) -> None:
 
 def _held(page: Page, verdicts: list[Verdict]) -> None:
     kinds = Counter(verdict.cause for verdict in verdicts)
-    advice = " Try a kind with --include KIND." if kinds.keys() - {"keep", "empty", "more", "taken"} else ""
+    advice = (
+        " Try a kind with --include KIND."
+        if kinds.keys() - {"keep", "empty", "more", "taken", "sandbox", "limit"}
+        else ""
+    )
     listed = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
-    _heading(page, verdicts, f"left to a person, and not run: {listed}.{advice}")
+    _heading(page, verdicts, f"left to a person: {listed}.{advice}")
+    restrained = [verdict for verdict in verdicts if verdict.cause in ("sandbox", "limit")]
+    for verdict in restrained[:_MOST_EXAMPLES]:
+        page.line((f"  {verdict.skip.site}  ", "cyan"), _brief(verdict), clip=True)
+    for advice in dict.fromkeys(verdict.advice for verdict in restrained):
+        page.line(f"  {advice}")

@@ -17,6 +17,7 @@ from unskip.scan.modules import Module, Modules
 from unskip.scan.names import Names
 from unskip.scan.site import Site
 from unskip.scan.wrappers import Wrappers
+from unskip.syntax import DEEPEST
 
 IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find)
 """Each yields the sites of one family. Where two claim the same expression, the first has it."""
@@ -45,20 +46,23 @@ class Scanner:
         found = Scan()
         for file in files:
             try:
-                if not file.endswith(".py"):
-                    found.skips += listfiles.find(file, self.names)
-                    continue
-                source = self.modules.tree.read(file)
-                if not (is_test_code(file) or LIST_NAME.search(file) or any(hint in source for hint in _HINTS)):
-                    continue
-                module = self.modules.open(file)
+                found.skips += list(self._skips(file, found.problems))
             except (OSError, SyntaxError, UnicodeError) as error:
                 found.problems.append(Problem(file, 1, f"cannot be read ({error})"))
-                continue
-            if module.document.root.has_error:
-                found.problems += _syntax_problems(module)
-            found.skips += (skip for skip, _ in self.described(module))
+            except RecursionError:
+                found.problems.append(Problem(file, 1, f"is nested deeper than the limit of {DEEPEST} levels"))
         return found
+
+    def _skips(self, file: str, problems: list[Problem]) -> Iterable[Skip]:
+        if not file.endswith(".py"):
+            return listfiles.find(file, self.names)
+        source = self.modules.tree.read(file)
+        if not (is_test_code(file) or LIST_NAME.search(file) or any(hint in source for hint in _HINTS)):
+            return ()
+        module = self.modules.open(file)
+        if module.document.root.has_error:
+            problems += _syntax_problems(module)
+        return (skip for skip, _ in self.described(module))
 
     def described(self, module: Module) -> Iterator[tuple[Skip, Site]]:
         sites: dict[int, Site] = {}
@@ -77,7 +81,7 @@ def _syntax_problems(module: Module) -> list[Problem]:
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(module.document.encode())
-    except (SyntaxError, ValueError) as error:
+    except (SyntaxError, ValueError, MemoryError) as error:
         line, message = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
         return [Problem(module.file, line, f"has a syntax error ({message})")]
     # Valid Python that the parser misreads matters only where it could hide a skip.

@@ -119,6 +119,8 @@ def use_guards(module: Module, word: str) -> Iterator[Node]:
         if node is not None and node.type != "comment":
             clauses = [clause for clause in conditions.guards(module, node) if not clause.negated]
             yield from (
-                c.node for c in clauses if c.node.type != "except_clause" and not re.search(r"\bitem|__name__", text(c.node))
+                c.node
+                for c in clauses
+                if c.node.type != "except_clause" and not re.search(r"\bitem|__name__", text(c.node))
             )
             return

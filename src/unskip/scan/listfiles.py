@@ -16,6 +16,7 @@ from unskip.scan.entries import NAMES_A_TEST
 from unskip.scan.names import Names
 from unskip.syntax import Document
 
+LONGEST_LIST = 100_000
 _LINE = re.compile(rb"^[ \t]*([^#\s][^\r\n]*?)(?:[ \t]+#[^\r\n]*)?[ \t]*\r?$", re.MULTILINE)
 _JSON_TOKEN = re.compile(rb'//[^\n]*|/\*.*?\*/|("(?:[^"\\\n]|\\.)*")(\s*:\s*"(?:[^"\\\n]|\\.)*"|\s*:)?', re.DOTALL)
 _ADDOPTS = re.compile(
@@ -57,6 +58,8 @@ def find(file: str, names: Names) -> Iterator[Skip]:
         ]
         if not tree.is_declared(file):
             found = tests if 2 * len(tests) > len(found) else []
+    if len(found) > LONGEST_LIST:
+        raise OSError(f"it has more than the limit of {LONGEST_LIST:,} entries")
     condition, expanded = _guards(name, names) if found and not is_options(file) else ("", "")
     twins: Counter[str] = Counter()
     line, at = 1, 0

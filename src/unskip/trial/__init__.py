@@ -33,9 +33,16 @@ async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[s
                 case ConfirmRun():
                     await confirm.carry_out(run, bench)
         except* JobError as errors:
-            broken[run.job] = str(errors.exceptions[0])
+            broken[run.job] = str(_first(errors))
 
-    async with asyncio.TaskGroup() as group:
-        for run in sorted(runs, key=lambda run: _ORDER.index(type(run))):
-            group.create_task(one(run))
+    try:
+        async with asyncio.TaskGroup() as group:
+            for run in sorted(runs, key=lambda run: _ORDER.index(type(run))):
+                group.create_task(one(run))
+    except ExceptionGroup as errors:  # A full disk stops every task alike, and one error says it.
+        raise _first(errors) from None
     return broken
+
+
+def _first(error: Exception) -> Exception:
+    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

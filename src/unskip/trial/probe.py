@@ -1,6 +1,7 @@
 """Supervises one probe. Whatever ends or stalls it is pinned on the file or test that it was at."""
 
 import contextlib
+import os
 import random
 import re
 import tempfile
@@ -11,7 +12,8 @@ from typing import Any
 import msgspec
 
 from unskip.errors import JobError
-from unskip.jobs.process import Event, Process, ending
+from unskip.jobs import sandbox, warden
+from unskip.jobs.process import Event, Pen, Process, ending
 from unskip.model.evidence import Outcome, State
 from unskip.model.runs import Trial
 from unskip.patch import Patch
@@ -26,7 +28,10 @@ class StartError(JobError):
     """pytest did not get as far as collecting."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__(f'pytest cannot start: {cause.rstrip(".")}. Mend that, so that "python -m pytest" works.')
+        advice = 'Mend that, so that "python -m pytest" works.'
+        if "Permission denied" in cause:
+            advice = "If the sandbox denied it, list that path under `writable` in the settings."
+        super().__init__(f"pytest cannot start: {cause.rstrip('.')}. {advice}")
         self.cause = cause
 
 
@@ -69,10 +74,16 @@ class Probe:
     def not_collected(self, trial: Trial) -> Outcome:
         state, message = self.state_of(trial.file)
         if state == "error":
-            return Outcome(trial.test, "failed", message=f"on import: {message}")
+            return Outcome(
+                trial.test, "failed", message=f"on import: {message}", denied=self._denied_on_import(message)
+            )
         if state == "skipped":
             return Outcome(trial.test, "skipped", message=message)
         return Outcome(trial.test, "missing", message="pytest did not collect it under the same id again")
+
+    def _denied_on_import(self, message: str) -> str:
+        path = re.search(r"Permission denied: '(.*)'", message)
+        return path[1] if path and self._bench.job.sandboxed else ""
 
     async def run(
         self,
@@ -97,6 +108,9 @@ class Probe:
         if event["event"] != "outcome":
             self.alive = event["event"] == "ended"
             output = self._process.take_output()
+            if limit := output.partition(warden.MARK)[2].partition("\n")[0]:
+                self.alive = False
+                return Outcome(test, "crashed", message=f"it {limit}", limit=limit)
             detail = output[output.rfind("Fatal Python error") :] if "Fatal Python error" in output else output
             return Outcome(test, "crashed", 0, f"the interpreter {ending(event['status'])}", detail[:2000])
         outcome = msgspec.convert({**event, "test": test}, Outcome)
@@ -134,10 +148,10 @@ async def start(bench: Bench, request: Request) -> AsyncIterator[Probe]:
     while True:
         seed = request.seed or random.SystemRandom().randrange(1, 2**32)
         with tempfile.TemporaryDirectory(prefix="unskip-", ignore_cleanup_errors=True) as scratch:
-            env = {"PYTHONHASHSEED": str(seed), "HYPOTHESIS_STORAGE_DIRECTORY": str(bench.cache / "hypothesis")}
-            process = await Process.start(bench.job, bench.root, "serve", env)
+            pen = _pen(bench, scratch)
+            process = await Process.start(bench.job, bench.root, "serve", _variables(bench, scratch, seed), pen)
             try:
-                process.send(_message(bench, request, scratch, seed))
+                process.send(_message(bench, request, pen, seed))
                 file, seconds = None, max(5 * bench.timeout, _LEAST_TIME_TO_IMPORT)
                 while (event := await process.receive(seconds))["event"] == "collecting":
                     file = event["file"]
@@ -158,6 +172,22 @@ async def start(bench: Bench, request: Request) -> AsyncIterator[Probe]:
                 await process.stop()
 
 
+def _pen(bench: Bench, scratch: str) -> Pen:
+    bench.cache.mkdir(exist_ok=True)
+    os.mkdir(os.path.join(scratch, "t"))
+    writable = sandbox.writable(bench.job, bench.root, bench.cache, scratch) if bench.job.sandboxed else None
+    return Pen(scratch, bench.job.memory or sandbox.default_memory(bench.machine.workers), writable)
+
+
+def _variables(bench: Bench, scratch: str, seed: int) -> dict[str, str]:
+    return {
+        "PYTHONHASHSEED": str(seed),
+        "HYPOTHESIS_STORAGE_DIRECTORY": str(bench.cache / "hypothesis"),
+        "TMPDIR": os.path.join(scratch, "t"),
+        **(sandbox.variables(os.environ, bench.cache) if bench.job.sandboxed else {}),
+    }
+
+
 def _cause(output: str) -> str:
     conftest = re.search(r"while loading conftest '(.*)'", output)
     usage = re.search(r"^(?:ERROR: (?!usage)|\S+: error: )(.*)", output, re.MULTILINE)
@@ -166,7 +196,7 @@ def _cause(output: str) -> str:
     return usage[1] if usage else error_line(output).removeprefix("INTERNALERROR> ")
 
 
-def _message(bench: Bench, request: Request, scratch: str, seed: int) -> dict[str, Any]:
+def _message(bench: Bench, request: Request, pen: Pen, seed: int) -> dict[str, Any]:
     return {
         "patch": {
             file: None if content is None else content.decode("latin-1") for file, content in request.patch.items()
@@ -179,6 +209,7 @@ def _message(bench: Bench, request: Request, scratch: str, seed: int) -> dict[st
         "survey": request.survey,
         "args": bench.job.args,
         "cache": str(bench.cache),
-        "scratch": scratch,
+        "scratch": pen.scratch,
+        "writable": pen.writable,
         "seed": seed,
     }

@@ -1,0 +1,91 @@
+"""What a trial may write to. docs/sandbox.md says the same for users."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from unskip.jobs import warden
+from unskip.model.jobs import Job
+
+_CACHE_VARIABLE = re.compile(
+    r"\w*_CACHE(_(DIR|PATH|HOME|ROOT))?|(HF|TORCH|KERAS|TRITON)_HOME|TORCH_EXTENSIONS_DIR|MPLCONFIGDIR"
+)
+# Each cache in the home folder, with the variable that moves it where it does not exist and could not be made.
+_HOME_CACHES = {
+    ".cache": "XDG_CACHE_HOME",
+    ".triton": "TRITON_HOME",
+    ".nv": "CUDA_CACHE_PATH",
+    ".cupy": "CUPY_CACHE_DIR",
+    ".keras": "KERAS_HOME",
+    ".config/matplotlib": "MPLCONFIGDIR",
+    ".ccache": "",
+    ".aiter": "",
+    ".tvm_test_data": "",
+    "scikit_learn_data": "",
+}
+_DEVICE_FOLDERS = ("pts", "mqueue", "dri", "accel", "nvidia-caps", "nvidia-caps-imex-channels", "infiniband", "vfio")
+_NEVER = ("mem", "kmem", "port")
+
+
+def is_available() -> bool:
+    return warden.landlock_version() >= warden.LEAST_LANDLOCK
+
+
+def is_throw_away() -> bool:
+    """A CI runner that is not one of the project's own machines."""
+    hosted = os.environ.get("RUNNER_ENVIRONMENT") != "self-hosted"
+    return hosted and os.environ.get("CI", "").lower() in ("true", "1") and "JENKINS_URL" not in os.environ
+
+
+def default_memory(workers: int) -> int:
+    """A worker's share of the machine, but enough for an ordinary ML test."""
+    if not hasattr(os, "sysconf"):
+        return 0
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    group = Path("/sys/fs/cgroup/memory.max")
+    if group.exists() and (limit := group.read_text().strip()).isdigit():
+        total = min(total, int(limit))
+    return int(max(0.8 * total / workers, min(0.6 * total, 8 * 2**30)))
+
+
+def variables(env: Mapping[str, str], cache: Path) -> dict[str, str]:
+    missing = (name for folder, name in _HOME_CACHES.items() if name and not (Path.home() / folder).is_dir())
+    return {name: str(cache / name.lower()) for name in missing if name not in env}
+
+
+def writable(job: Job, root: Path, cache: Path, scratch: str) -> list[str]:
+    env, home = {**os.environ, **job.env}, Path.home().resolve()
+    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    temporary = {Path(folder).resolve() for folder in (tempfile.gettempdir(), "/tmp", "/dev/shm")}
+    guarded = {root, *({repository, home, Path(job.python).parent.parent.resolve()} - temporary)}
+    caches = [home / folder for folder in _HOME_CACHES]
+    caches += [root / value for name, value in env.items() if _CACHE_VARIABLE.fullmatch(name) and "/" in value]
+    shared = [
+        path for folder in (*temporary, *(path.resolve() for path in caches)) for path in _around(folder, guarded)
+    ]
+    # CUDA names its threads through /proc.
+    fixed = [cache, scratch, "/proc", *_devices(), *((root / path).resolve() for path in job.writable)]
+    return [str(path) for path in (*fixed, *shared)]
+
+
+def _around(folder: Path, guarded: set[Path]) -> Iterator[Path]:
+    """A rule opens all that is beneath it, so a folder that holds a guarded one is opened piece by piece."""
+    if folder in guarded or not folder.is_dir():
+        return
+    if not any(folder in path.parents for path in guarded):
+        yield folder
+    elif os.access(folder, os.R_OK):
+        for entry in os.scandir(folder):
+            if entry.is_dir(follow_symlinks=False):
+                yield from _around(Path(entry.path), guarded)
+
+
+def _devices() -> Iterator[Path]:
+    """GPUs and terminals, but no disks."""
+    for path in Path("/dev").iterdir():
+        if path.name in _DEVICE_FOLDERS or (
+            not path.is_symlink() and path.is_char_device() and path.name not in _NEVER
+        ):
+            yield path
