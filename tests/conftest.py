@@ -27,7 +27,8 @@ class Project:
         self.state = state
         """A folder outside the checkout, which the project's tests know as $STATE."""
         self.python = sys.executable
-        self.env = {"STATE": str(state)}
+        # With CI set, a machine that has no sandbox runs the tests without asking.
+        self.env = {"STATE": str(state), "CI": "true"}
 
     def write(self, name, content):
         path = self.root / name

@@ -11,7 +11,7 @@ PYTHONS = sorted({"py39", "py314", *(path.name for path in ENVIRONMENTS.glob("py
 
 def use(project, name):
     python = ENVIRONMENTS / name / "bin/python"
-    if not python.exists() and not os.environ.get("CI"):
+    if not python.exists() and "UNSKIP_TEST_ENVIRONMENTS" not in os.environ:
         pytest.skip(f"{name} is not installed: run .ci/environments")
     project.python = str(python)
     return project

@@ -84,7 +84,13 @@ def test_from_a_module_to_classes_methods_and_rows(project):
 
          @pytest.mark.parametrize("other", [0, 1])
         -@pytest.mark.parametrize("a, b", [(1, 1), (1, 2)])
-        +@pytest.mark.parametrize("a, b", [(1, 1), pytest.param(1, 2, marks=pytest.mark.xfail(reason="a"))])
+        +@pytest.mark.parametrize(
+        +    "a, b",
+        +    [
+        +        (1, 1),
+        +        pytest.param(1, 2, marks=pytest.mark.xfail(reason="a")),
+        +    ],
+        +)
          def test_rows(a, b, other):
              assert a == b
     """

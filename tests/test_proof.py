@@ -297,7 +297,6 @@ def test_evidence_speaks_only_for_the_job(project):
         "alias": "EITHER, ",
     }
     removed = {"fails on Linux": "", "exact": 'sys.platform == "linux", ', "broken on ROCm": "ON_ROCM, "}
-    project.env["CI"] = ""
     head = (
         "ON_ROCM = bool(sys.path)\nON_OTHER = bool(not sys.path)\nBACKEND = str('vino')\nEITHER = ON_ROCM or ON_OTHER\n"
     )

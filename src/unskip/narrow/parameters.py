@@ -8,11 +8,13 @@ from tree_sitter import Node
 from unskip import syntax
 from unskip.model.skips import Edit, Instance, Skip
 from unskip.narrow.draft import MOST_PIECES, indent_of, insert, moved, quoted, step_of, under
+from unskip.patch.splices import Splice, apply
 from unskip.scan.modules import Module
 from unskip.scan.site import Site, edit_of
 from unskip.syntax import children, field, parent, text
 
 Instances = Sequence[Instance]
+_USUAL_MARGIN, _WIDEST_MARGIN = 88, 120
 
 
 def mark(module: Module, site: Site, skip: Skip, function: Node, kept: Instances, freed: Instances) -> list[Edit]:
@@ -47,8 +49,31 @@ def _by_rows(
         gain = sum(numbers.isdisjoint(instance.rows.get(names, numbers)) for instance in freed)
         bare = positional[0].type == "string" and "," not in text(positional[0])
         edits = [_marked(module, site, rows[number], bare) for number in sorted(numbers)]
-        if gain and all(edits):
-            yield gain, list(filter(None, edits))
+        if gain and all(edits) and len(edits) <= MOST_PIECES:
+            yield gain, _within_the_margin(module, call, list(filter(None, edits)))
+
+
+def _within_the_margin(module: Module, call: Node, edits: list[Edit]) -> list[Edit]:
+    """A table on one line that has grown too long gets a line for each row, as a formatter would write it."""
+    data = module.document.data
+    growth = sum(len(edit.text or "") - edit.span[1] + edit.span[0] for edit in edits)
+    longest = max(_USUAL_MARGIN, min(max(map(len, data.splitlines())), _WIDEST_MARGIN))
+    if "\n" in text(call) or call.end_point[1] + growth <= longest or re.search("skip|xfail", text(call)):
+        return edits
+
+    def new(node: Node) -> str:
+        inside = [edit for edit in edits if node.start_byte <= edit.span[0] <= node.end_byte]
+        shifted = (
+            Splice(e.span[0] - node.start_byte, e.span[1] - node.start_byte, (e.text or "").encode()) for e in inside
+        )
+        return apply(data[node.start_byte : node.end_byte], shifted).decode()
+
+    indent, step = "\n" + indent_of(module, call), step_of(module)
+    given = children(field(call, "arguments"))
+    rows = "".join(f"{indent}{step}{step}{new(row)}," for row in children(given[1]))
+    table = f"{text(given[1])[0]}{rows}{indent}{step}{text(given[1])[-1]}"
+    lines = "".join(f"{indent}{step}{table if node == given[1] else text(node)}," for node in given)
+    return [edit_of(field(call, "arguments"), f"({lines}{indent})")]
 
 
 def _marked(module: Module, site: Site, row: Node, bare: bool) -> Edit | None:

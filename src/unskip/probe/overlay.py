@@ -26,8 +26,9 @@ class _Opener:
 
     def __call__(self, file: Any, *args: Any, **keywords: Any) -> Any:
         mode = args[0] if args else keywords.get("mode", "r")
-        if mode in ("r", "rb", "rt"):
-            file = self._overlay.copy_of(file) or file
+        if mode in ("r", "rb", "rt") and (copy := self._overlay.copy_of(file)):
+            file = copy
+            keywords.pop("opener", None)  # Python 3.9's pathlib gives one that ignores the name.
         return self.__wrapped__(file, *args, **keywords)
 
     def __reduce__(self) -> str:

@@ -74,7 +74,8 @@ def _before_running(test: Test, selected: bool, bench: Bench) -> Stop | None:
     if not selected:
         return Stop("deselected", "the job's options leave it out")
     for cause, reason, skip in sorted(test.stops):
-        return _at(cause, reason, bench.skips.get(skip or min(test.applying, default="")))
+        custom = [own for own in test.marks if bench.skips[own].idiom == "custom-mark"]
+        return _at(cause, reason, bench.skips.get(skip or min(test.applying or custom, default="")))
     return None
 
 

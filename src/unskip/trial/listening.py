@@ -81,7 +81,7 @@ def shares(files: Sequence[str], bench: Bench) -> list[Sequence[str]]:
 def request(bench: Bench, files: Collection[str], silenced: Iterable[str]) -> Request:
     """With a beacon on each skip that can reach these files."""
     near = [bench.skips[skip] for skip, reach in bench.reaches.items() if not reach.files.isdisjoint(files)]
-    near = [skip for skip in near if not skip.family and skip.hold != "more"]
+    near = [skip for skip in near if skip.beacons and skip.hold != "more"]
     holders: dict[str, dict[int, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
     for skip in near:
         for file, line in bench.reaches[skip.id].callers:
