@@ -229,7 +229,7 @@ class Hearing:
     def _hollow(self, job: str, test: str, how: str) -> Verdict:
         untraced = [proof for proof in self.proofs[job] if 0 < len(proof.traces) < _TRACES and not proof.tally.obstacle]
         self.repeats = {
-            job: [Repeat(p.trial, _TRACES - len(p.traces), p.seconds, traced=_TRACES) for p in untraced],
+            job: [Repeat(p.trial, _TRACES - len(p.traces), p.seconds, _TRACES, p.shares) for p in untraced],
         }
         why = f"{test} passes{self._on(job)}, but {how}."
         return self.say("unproven", why, "Make the test reach its checks.", "the pass checked too little")
@@ -242,7 +242,7 @@ class Hearing:
         if proof.tally.obstacle:
             return None
         if proof.suspect:
-            return Repeat(proof.trial, 1, proof.seconds, solo=True)
+            return Repeat(proof.trial, 1, proof.seconds, shares=proof.shares, solo=True)
         traced = int(not proof.traces)
         passes = max(self._goal(proof) - proof.tally.passes, traced)
-        return Repeat(proof.trial, passes, proof.seconds, traced) if passes else None
+        return Repeat(proof.trial, passes, proof.seconds, traced, proof.shares) if passes else None

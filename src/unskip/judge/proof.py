@@ -17,6 +17,7 @@ class Proof:
     tried: bool = True
     flaky: bool = False
     seconds: float = 0
+    shares: bool = False
     earlier: int = 0
     """Passes from before this command."""
     traces: tuple[Trace, ...] = ()
@@ -72,6 +73,7 @@ class Proofs:
             Tally(trial.test, len(passes), failure, obstacle),
             flaky=flaky,
             seconds=min(outcome.seconds for outcome in outcomes),
+            shares=any(outcome.shares for outcome in outcomes),
             earlier=sum(outcome.session != self._case.session for outcome in passes),
             traces=tuple(outcome.trace for outcome in passes if outcome.trace),
             restrained=next((outcome for outcome in outcomes if outcome.denied or outcome.limit), None),

@@ -115,6 +115,8 @@ class Outcome:
     session: str = ""
     denied: str = ""
     """What the sandbox kept it from writing."""
+    shares: bool = False
+    """Whether it used a file, a port or a program that another run of it could be using."""
     limit: str = ""
     """The limit that it was stopped at."""
 

@@ -46,6 +46,8 @@ class Repeat:
     seconds: float
     traced: int = 0
     """How many of the passes must show which checks they reach."""
+    shares: bool = False
+    """Whether it must take turns with its other runs."""
     solo: bool = False
     """Whether it needs an interpreter of its own."""
 

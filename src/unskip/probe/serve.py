@@ -63,7 +63,7 @@ def main() -> int:
     overlay.install_in_pytest()
     collection = Collection(channel, request)
     listener = Listener(request["survey"], collection) if request["survey"] else None
-    writes = None if request["writable"] is None else Writes(request["writable"])
+    writes = Writes(request["writable"], [request["scratch"], request["cache"]])
     plugins = [Options(request), collection, Server(channel, collection, overlay, listener, writes)]
     cache = os.path.join(request["scratch"], "pytest-cache")
     args = ["-o", f"cache_dir={cache}", *(["--assert=plain"] if listener else []), *request["args"]]

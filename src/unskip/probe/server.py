@@ -31,7 +31,7 @@ class Server:
         collection: Collection,
         overlay: Overlay,
         listener: Listener | None,
-        writes: Writes | None,
+        writes: Writes,
     ) -> None:
         self._writes = writes
         self._channel = channel
@@ -85,8 +85,8 @@ class Server:
         tracer = Tracer(item, str(self._collection.root)) if command["trace"] else None
         self._on_call = self._listener.begin(item) if self._listener else tracer.on_call if tracer else None
         self._reports = Reports()
-        if self._writes and command["edited"]:
-            self._writes.begin()
+        # Listening slows the interpreter down for good, so plain repeats go by what the test prints.
+        self._writes.begin(listen=command["alone"] or command["trace"])
         process, started, stop = os.getpid(), _clock(), None
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -97,7 +97,8 @@ class Server:
         if os.getpid() != process:  # The test forked, and this is its child.
             os._exit(0)
         outcome = {**self._reports.outcome(), "seconds": _clock() - started}
-        if self._writes and command["edited"]:
+        if command["edited"]:
+            outcome["shares"] = self._writes.shares
             said = f"{outcome.get('detail', '')}\n{self._reports.output()}"
             outcome["denied"] = self._writes.denied(said, passed=outcome["status"] == "passed")
         if stop is not None:

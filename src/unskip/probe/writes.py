@@ -1,4 +1,4 @@
-"""Notices the writes that the sandbox denies. Landlock itself does not say, and a test may hide the error."""
+"""Notices what a test writes outside its own folder. Landlock does not say what it denies, and a test may hide it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _EVENTS = {
     "os.symlink": (1, 2, False),
     "os.link": (1, 3, False),
 }
+_SHARING = {"socket.bind", "socket.connect", "subprocess.Popen", "os.system", "sqlite3.connect"}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC | os.O_CREAT
 _REFUSAL = re.compile(
     r"^.*(?:Permission denied|readonly database|unable to open database|Invalid cross-device).*$", re.M
@@ -25,20 +26,28 @@ _PATH = re.compile(r"""['"`‘]([^'"`’\n]+)['"’]|([\w./~-]+): (?:cannot \w+:
 
 
 class Writes:
-    def __init__(self, writable: list[str]) -> None:
-        self._writable = tuple(os.path.join(path, "") for path in writable)
+    def __init__(self, writable: list[str] | None, own: list[str]) -> None:
+        """`writable` is None with no sandbox. `own` holds the folders that no other run of a test shares."""
+        self.shares = False
+        """Whether the test used something that another run of it could be using: a file, a port, a program."""
+        self._writable = tuple(os.path.join(path, "") for path in writable or ["/"])
+        self._confined = writable is not None
+        self._own = (*own, "/dev/")
         self._tried: list[str] = []
         self._listening = False
 
-    def begin(self) -> None:
+    def begin(self, *, listen: bool) -> None:
         self._tried.clear()
-        if not self._listening:
+        self.shares = False
+        if listen and not self._listening:
             self._listening = True
             sys.addaudithook(self._on_event)
 
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and args[2] & _WRITING:
             self._note(args[0], None, None if args[2] & os.O_CREAT else True)
+        elif event in _SHARING:
+            self.shares = True
         elif event in _EVENTS:
             path, folder, exists = _EVENTS[event]
             self._note(args[path], args[folder] if folder else None, exists)
@@ -48,6 +57,9 @@ class Writes:
     def _note(self, given: object, folder: int | None, exists: bool | None) -> None:
         if isinstance(given, (str, bytes, os.PathLike)):
             path = os.path.join(f"/proc/self/fd/{folder}" if folder and folder > 0 else "", os.fsdecode(given))
+            self.shares |= (
+                "__pycache__" not in path and not os.path.abspath(path).startswith(self._own) and (folder or -1) < 0
+            )
             if "\0" not in path and exists in (None, os.path.lexists(path)) and (closed := self._closed(path)):
                 self._tried.append(closed)
 
@@ -67,7 +79,7 @@ class Writes:
         harmful = [path for path in self._tried if not passed or os.path.lexists(path) or path.startswith(inside)]
         if harmful:
             return harmful[0]
-        for refusal in _REFUSAL.findall(output):
+        for refusal in _REFUSAL.findall(output) if self._confined else ():
             named = [quoted or bare for quoted, bare in _PATH.findall(refusal)]
             if closed := next(filter(None, map(self._closed, reversed(named))), ""):
                 return closed

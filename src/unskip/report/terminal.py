@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from unskip.model.evidence import Confirmation
 from unskip.model.jobs import JobState
-from unskip.model.skips import Problem
+from unskip.model.skips import Problem, Skip
 from unskip.model.verdicts import Result, Verdict, count
 from unskip.report.listing import said
 from unskip.report.page import COLOURS, Page
@@ -16,6 +16,7 @@ _MOST_DIFF_LINES = 50
 _MOST_GROUPS = 8
 _MOST_EXAMPLES = 3
 _PARTICULARS = re.compile(r"0x[0-9a-f]+|(?<![\w.])-?\d[\d.e+-]*")
+_OF_PARAMETERS = re.compile(r"""argument\.\w+|"[^"]*"|'[^']*'|\b(and|or|not|in|is|None|True|False)\b""")
 _PLAIN_ASSERTION = re.compile(r"(AssertionError: ?)?assert\b.*|AssertionError")
 
 
@@ -96,7 +97,16 @@ def _proof(page: Page, verdicts: list[Verdict], result: Result, diff: bytes) -> 
         proof = f"each test passed {count(min(passes), 'time')}, in as many interpreters" if passes else "none applies"
         page.line(f"  Proof on {describe_job(state)}: {proof}.")
         page.line(f"  {confirmed(result.judgement.confirmations.get(state.job.name, ()))}")
+    everywhere = sum(bool(v.passing and v.change and not _looks_at_the_job(v.change)) for v in verdicts)
+    if everywhere and len(result.jobs) == 1:
+        what = f"{everywhere} of these skips also hold{'s' * (everywhere == 1)}"
+        page.line(f"  {what} on other backends, devices and platforms. If your CI has any, add them as jobs first.")
     page.line()
+
+
+def _looks_at_the_job(skip: Skip) -> bool:
+    by_parameters_alone = not re.search(r"[A-Za-z]", re.sub(_OF_PARAMETERS, "", skip.expanded))
+    return not by_parameters_alone or skip.idiom in ("wrapper", "helper") or bool(skip.imports)
 
 
 def describe_job(state: JobState) -> str:

@@ -16,15 +16,17 @@ from unskip.syntax import children, field, parent, text
 
 _STATEMENT = re.compile(rb"\n[ \t]*(?:return +|raise +)?([\w.]+) *\(")
 _USUAL_NAME = re.compile(rb"(?:[sS]kip|xfail|XFail)\w*")
-_OWN_HELPER = re.compile(rb"requir|need|only|ensure|support|availab|check_", re.IGNORECASE)
+_HELPER = re.compile(rb"requir|need|only|ensure|support|availab|check_|broken|disabl|unless", re.IGNORECASE)
 
 
 def find(module: Module, forms: Forms) -> Iterator[Site]:
     data = module.document.data
     offsets = [match.start() for match in _USUAL_NAME.finditer(data)]
     for name in set(_STATEMENT.findall(data)):
-        own = name.startswith((b"self.", b"cls.")) and _OWN_HELPER.search(name)
-        if not _USUAL_NAME.search(name) and (own or forms.at_top(module, name.decode(errors="replace"))):
+        # Following every `package.function(…)` would mean parsing the whole library.
+        if _USUAL_NAME.search(name) or (b"." in name and not _HELPER.search(name)):
+            continue
+        if name.startswith((b"self.", b"cls.")) or forms.at_top(module, name.decode(errors="replace")):
             offsets += [match.end() - 1 for match in re.finditer(rb"\b%b\b" % re.escape(name), data)]
     seen = set()
     for offset in offsets:

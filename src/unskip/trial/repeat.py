@@ -13,8 +13,6 @@ from unskip.trial.probe import Probe, Request, StartError, start
 STAGE = "Repeating those that pass"
 _SLACK = 3
 """A test that passed within the limit gets this many times as long, for tracing and for a busy machine."""
-_QUICK = 1.0
-"""Tests under this many seconds take turns with their other runs. Slower ones overlap until one collides."""
 
 
 @dataclass
@@ -73,7 +71,7 @@ async def _run(
     order = [test for test in probe.tests if test in pending]
     for test, following in zip_longest(order, order[1:]):
         repeat = pending.pop(test)
-        takes_turns = repeat.seconds < _QUICK or test in series.collided
+        takes_turns = repeat.shares or test in series.collided
         async with machine.turns[test] if takes_turns else contextlib.nullcontext():
             machine.running[test] += 1
             overlapped = machine.running[test] > 1
@@ -87,7 +85,8 @@ async def _run(
                 )
             finally:
                 machine.running[test] -= 1
-        if probe.reply.get("os_error") and (overlapped or machine.running[test]):
+        # Native code can hold a port or a file unseen. Such a test takes turns once it has collided with itself.
+        if not takes_turns and probe.reply.get("os_error") and (overlapped or machine.running[test]):
             series.collided.add(test)
             pending[test] = repeat
         else:
