@@ -202,6 +202,26 @@ SAMPLES = {
              def test(self):
                  f()
     """,
+    "an import with no space after its comma": """
+        -from unittest import skip,TestCase
+        +from unittest import TestCase
+
+
+         class T(TestCase):
+        -    @skip("a")
+             def test(self):
+                 f()
+    """,
+    "an import after a backslash": """
+        -from pytest import approx,\\
+        -    skip
+        +from pytest import approx
+
+
+         def test():
+        -    skip("a")
+             approx(1)
+    """,
     "an import that a text condition needs stays": """
          import sys
 

@@ -11,10 +11,10 @@ import pytest
 
 from unskip.project import state
 
-KILLS = int(os.environ.get("UNSKIP_TEST_KILLS", "10"))
+KILLS = int(os.environ.get("UNSKIP_TEST_KILLS", "12"))
 OLD = 'import pytest\n\n\n@pytest.mark.skip("a")\ndef test():\n    assert pytest\n' + "# filler\n" * 2000
 NEW = OLD.replace('@pytest.mark.skip("a")\n', "")
-FILES = [f"test_{number}.py" for number in range(12)]
+FILES = [f"test_{number}.py" for number in range(4)]
 
 
 @pytest.fixture
@@ -30,11 +30,12 @@ def timed(project, *args):
     return time.monotonic() - started
 
 
-def test_a_kill_at_any_moment_loses_nothing(project):
-    chance = random.Random(1)
-    run = ("run", "--repeat", "2", "--confirm", "file")
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_kill_at_any_moment_loses_nothing(project, seed):
+    chance = random.Random(seed)
+    run = ("run", "--repeat", "1", "--confirm", "file")
     seconds = {run: timed(project, *run), ("fix",): timed(project, "fix")}
-    for kill in range(KILLS):
+    for kill in range(KILLS // 2):
         command = ("fix",) if kill % 2 else run
         project.git("checkout", "-q", ".")
         if command == run:

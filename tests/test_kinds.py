@@ -10,6 +10,8 @@ import pytest
         ('reason="only run this by hand"', "dangerous"),
         ('reason="talks to the real payment API"', "dangerous"),
         ('reason="needs 64 GB"', "dangerous"),
+        ('reason="kills all running containers"', "dangerous"),
+        ('reason="remove returns the wrong files"', None),
         ('reason="takes about 20 minutes"', "slow"),
         ('reason="abstract class"', "design"),
         ('reason="does not apply to sparse input"', "design"),
@@ -31,6 +33,12 @@ def test_held_kind(project, listed, arguments, kind):
     head = "try:\n    import lib\nexcept ImportError:\n    lib = None\n"
     project.tests(f"{head}@pytest.mark.skipif({arguments})\ndef test():\n    f()\n")
     assert [skip["held"] for skip in listed()] == [kind]
+
+
+def test_an_ignored_folder_is_judged_by_its_name(project, listed):
+    project.write("pytest.ini", "[pytest]\naddopts = --ignore tests/e2e --ignore tests/slow --ignore tests/old\n")
+    project.tests("")
+    assert [skip["held"] for skip in listed()] == ["dangerous", "slow", None]
 
 
 def test_a_comment_is_part_of_the_reason(project, listed):

@@ -162,6 +162,38 @@ def test_an_unreadable_file_is_named_and_the_rest_is_listed(project, in_process,
     assert "test_bad.py" in output.err
 
 
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "def test_b(:\n    pytest.skip('b')",
+        "@pytest.mark.skip\n@(\nx",
+        "class TestB:\n    def test_b(self):\n        if :\n            self.skipTest('b')\n",
+        "def old_test_b(\n    assert é é",
+        "ROWS = [Info(unittest.skip('b'), ((]",
+    ],
+)
+def test_the_rest_of_a_broken_file_is_still_read(project, in_process, broken):
+    project.tests(f"@pytest.mark.skip('a')\ndef test_a():\n    f()\n\n{broken}\n")
+    report = json.loads(in_process("list", "--format", "json").out)
+    assert [skip["reason"] for skip in report["skips"]] == ["a"]
+    assert "syntax error" in report["problems"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "a = b: int",
+        "SKIPPED: list",
+        "pytest.importorskip()",
+        "class skip_all:\n    pass",
+        "def test():\n    for a in b:\n        pass\n    else:\n        if c:\n            return\n    assert a",
+    ],
+)
+def test_odd_source_is_no_error(project, listed, odd):
+    project.tests(f"{odd}\n@skip_all\n@pytest.mark.skip('a')\ndef test_a():\n    f()\n")
+    assert "a" in [skip["reason"] for skip in listed()]
+
+
 def test_a_reason_cannot_control_the_terminal(project, in_process):
     project.tests('@pytest.mark.skip("\\x1b[2J[bold]x")\ndef test(): f()\n')
     assert "\\x1b[2J[bold]x" in in_process("list").out

@@ -108,6 +108,14 @@ def test_hollow_passes_prove_nothing(project):
             if "lib" in sys.modules:
                 assert 1 == 2
 
+        def each(values):
+            for value in values:
+                assert value
+
+        @pytest.mark.skip(reason="helper")
+        def test_d():
+            each([])
+
         @pytest.mark.skip(reason="shadowed")
         def test_e():
             assert 1 == 2
@@ -128,7 +136,7 @@ def test_hollow_passes_prove_nothing(project):
     )
     verdicts = project.verdicts()
     assert "stale" not in verdicts.values()
-    assert {verdicts[reason] for reason in ("swallowed", "suppressed", "branch", "shadowed")} == {"unproven"}
+    assert {verdicts[reason] for reason in ("swallowed", "suppressed", "branch", "helper", "shadowed")} == {"unproven"}
 
 
 def test_checks_that_a_pass_must_not_reach_do_not_count(project):
@@ -289,6 +297,7 @@ def test_evidence_speaks_only_for_the_job(project):
         "fails with MKL": "",
         "wrong on some platforms": "",
         "fails on CI": "",
+        "fails with the torch backend": "",
         "posix": 'os.name == "posix", ',
         "range": f"sys.version_info >= ({here}), ",
         "either": "ON_ROCM or ON_OTHER, ",

@@ -1,6 +1,7 @@
 """Python source as a syntax tree with byte ranges."""
 
 import io
+import re
 import tokenize
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -14,6 +15,7 @@ LANGUAGE = Language(tree_sitter_python.language())
 DEFINITIONS = ("function_definition", "class_definition")
 DEEPEST = 200
 """Levels of the syntax tree above a skip. Finding a node's parent takes longer the deeper it is."""
+_REPAIRS = 6
 SEQUENCES = ("list", "tuple", "set")
 
 
@@ -28,6 +30,7 @@ class Document:
     def __init__(self, data: bytes, encoding: str = "utf-8") -> None:
         self.data = data
         self.encoding = encoding
+        self.unread: list[Span] = []
 
     @classmethod
     def decode(cls, saved: bytes) -> "Document":
@@ -40,7 +43,23 @@ class Document:
 
     @cached_property
     def root(self) -> Node:
-        return Parser(LANGUAGE).parse(self.data).root_node
+        """A well-formed tree. Statements that do not parse are blanked out of it, and noted in `unread`."""
+        data = bytearray(self.data)
+        for attempt in range(_REPAIRS):
+            root = Parser(LANGUAGE).parse(bytes(data)).root_node
+            if not root.has_error:
+                return root
+            for node in _broken(root, finely=attempt < _REPAIRS // 2):
+                self.unread.append(node.byte_range)
+                blank = re.sub(rb"[^\r\n]", b" ", data[slice(*node.byte_range)])
+                data[slice(*node.byte_range)] = blank if node.start_point[1] == 0 else b"0" + blank[1:]
+        self.unread.append((0, len(data)))
+        return Parser(LANGUAGE).parse(re.sub(rb"[^\r\n]", b" ", data)).root_node
+
+    def is_whole(self, node: Node) -> bool:
+        """Whether no part of the function or statement around a node was left unread. An edit there could be wrong."""
+        around = (enclosing(node, "decorated_definition", "function_definition") or node) if self.unread else node
+        return not any(start < around.end_byte and around.start_byte < end for start, end in self.unread)
 
     def find(self, pattern: str, within: Node | None = None) -> dict[str, list[Node]]:
         """The captures of a tree-sitter query, each in the order of the source."""
@@ -78,6 +97,14 @@ class Document:
                 break
             start = above
         return start, end
+
+
+def _broken(node: Node, *, finely: bool) -> Iterator[Node]:
+    """The statements that hold an error: the innermost ones, or those at the top."""
+    for statement in (child for child in node.children if child.has_error and child.end_byte > child.start_byte):
+        inner = statement.child_by_field_name("definition") or statement
+        body = inner.child_by_field_name("body") if inner.type in DEFINITIONS and finely else None
+        yield from _broken(body, finely=finely) if body is not None and body.has_error else [statement]
 
 
 def text(node: Node | None) -> str:

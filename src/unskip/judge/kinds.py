@@ -15,9 +15,11 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _DANGEROUS = _any_of(
     r"danger|destr(oy|uctive)|wip(e|es|ing)\b|eras(e|es|ing)\b|nukes?\b|irreversibl|rm -rf|reboot|shuts? down",
+    r"(re)?formats? (the |a |your )?(disk|drive|partition)",
+    r"kills? (\S+ ){0,3}(process|container|server|machine|session)",
     r"(delet|remov|dropp?|truncat|overwrit|rewrit|clobber|modif|chang|corrupt|purg|reset|clear|pollut|mess)\w* "
-    r"(\S+ ){0,3}(databases?|db|buckets?|tables|disks?|home|system|cluster|registry|files|director(y|ies)|"
-    r"folders?|repo(sitory)?|accounts?|machine|host|checkout|snapshots?|user'?s?'? \w+)\b",
+    r"(?!\w+s |is |does)(\S+ ){0,3}(databases?|db|buckets?|tables|disks?|home|system|cluster|registry|files|"
+    r"director(y|ies)|folders?|repo(sitory)?|accounts?|machine|host|checkout|snapshots?|user'?s?'? \w+)\b",
     r"(re)?generates? (\S+ ){0,2}(golden|snapshot|baseline|reference|expected|fixture)",
     r"costs? (\S+ )?(money|credits?|\$)|bill(ing|ed|able)|paid\b|charges?\b|quota|rate[- ]limit",
     r"(live|real|production|prod|external|remote|third[- ]party) (\S+ )?"
@@ -26,7 +28,7 @@ _DANGEROUS = _any_of(
     r"internet|network (access|connection|call|request)|(requires?|needs?|uses?|hits?|no) (the |a )?network",
     r"download|credentials|api key",
     r"(run|ran|execut|invok|trigger|launch|start|enabl|test|check|inspect|verif|only|for)\w* "
-    r"(\S+ ){0,4}(manual|by hand)",
+    r"(\S+ ){0,4}(manual|by hand(?!-))",
     r"manual(ly)?[ -](run|test|only|check|inspect|verif|execut|invo|use|step|interact)|^manual(ly)?\b",
     r"interactive|(for|only) (local )?debugging|on demand|(run|use) (\S+ )?locally|(do not|don't|never) run",
     r"oom\b|out[- ]of[- ]memory|memory[- ](intensive|hungry|heavy|hog|exhaust)|fork bomb",
@@ -34,12 +36,13 @@ _DANGEROUS = _any_of(
     r"(\S+ ){0,2}(memory|ram|disk)\b",
     r"\d+ ?(gb|gib|tb)\b|freezes? (the|my|your) ",
 )
+_RUNS_APART = _any_of(r"(integration|e2e|network|live|manual|remote|online|destructive)\b")
 _SLOW = _any_of(
     r"\w*slow(ly|er)?\b|too (long|much time|expensive|heavy)",
     r"(takes?|taking|runs?) (\S+ ){0,3}(long|forever|ages|a while)",
     r"(takes?|taking|runs?) (\S+ ){0,3}[~>]?\d+\S* ?(s|secs?|seconds?|mins?|minutes?|h|hours?)\b",
     r"(takes?|taking|runs?) (\S+ ){0,3}(minutes|hours|time)\b|time[- ]consuming|long[- ](running|test)|lengthy",
-    r"expensive|(save|reduce|cut) (\S+ ){0,2}(run)?time|benchmark|stress test",
+    r"\d+ ?(minutes|mins|hours)\b|expensive|(save|reduce|cut) (\S+ ){0,2}(run)?time|benchmark|stress test",
 )
 _DESIGN = _any_of(
     r"abstract|base (test ?)?(class|case)|(not |in)applicable|n/a\b|(not|n't) apply|by design|on purpose",
@@ -97,9 +100,11 @@ def asks_for_something(skip: Skip) -> bool:
 
 def kinds(skip: Skip) -> list[Kind]:
     said = words(skip)
+    # What leaves out a whole folder, file or keyword seldom gives a reason, so its name must speak for it.
+    part = spaced(skip.pattern) if skip.name == "-k" or "ignore" in skip.name else ""
     tests: dict[Kind, object] = {
-        "dangerous": _DANGEROUS.search(said),
-        "slow": _SLOW.search(said),
+        "dangerous": _DANGEROUS.search(said) or _RUNS_APART.search(part),
+        "slow": _SLOW.search(f"{said} {part}"),
         "prerequisite": _is_prerequisite(skip, said),
         "design": skip.compares or _DESIGN.search(said),
     }

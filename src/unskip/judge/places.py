@@ -34,7 +34,7 @@ PLACES = (
     Place("Linux", r"(many)?linux", {"platform": "linux"}),
     Place("BSD", r"(free|open|net)bsd", {"platform": "freebsd14"}),
     Place("WebAssembly", r"wasm|wasi|webassembly|emscripten|pyodide", {"platform": "emscripten"}),
-    Place("ARM", r"arm(64|v\d|hf|el)?|aarch(64)?|graviton|apple silicon", {"machine": "aarch64"}),
+    Place("ARM", r"arm(64|v\d|hf|el)?|aarch(64)?|graviton|apple silicon|(?-i:M[1-4])", {"machine": "aarch64"}),
     Place("POWER", r"ppc(64(le|el)?)?|powerpc|power(8|9|10)", {"machine": "ppc64le"}),
     Place("s390x", r"s390x?|ibm z", {"machine": "s390x"}),
     Place("RISC-V", r"risc-?v(64)?", {"machine": "riscv64"}),
@@ -55,6 +55,8 @@ PLACES = (
     _said("that instruction set", r"avx[-\w]*|sse\d|neon|sve|fma"),
     *(_said(name, name) for name in ("ATLAS", "MKL", "OpenBLAS", "Accelerate", "BLIS", "ILP64")),
     _said("that compiler", r"gcc|clang|icc|icx|ifort|gfortran|intel|xcode"),
+    _said("OpenVINO", r"open ?vino"),
+    _said("that user", r"non-?root|as root|unprivileged|as admin\w*"),
     _said("a sanitizer", r"[atm]san|ubsan|sanitizers?|valgrind"),
     _said("that build", r"(debug|release|static|editable|source|wheel|optimized) (builds?|installs?|mode)"),
     _said("free-threaded Python", r"free[- ]?thread\w*|no-?gil"),
@@ -87,6 +89,9 @@ _VAGUE = re.compile(
     r"|\bnot (installed|portable)",
     re.IGNORECASE,
 )
+_BACKEND = re.compile(
+    r"\b(?:on|with|for|in|by|under) (?:the )?(?!this |the |that |current |a |its )([\w-]+) backend", re.IGNORECASE
+)
 _PYTHON = re.compile(r"\b(?:c?python|py) ?(?P<range>[<>]=?)? ?(3)\.?(\d\d|\d(?!\d))(?P<plus>\+)?", re.IGNORECASE)
 _OFF = ("", "0", "false", "no", "off")
 
@@ -94,7 +99,8 @@ _OFF = ("", "0", "false", "no", "off")
 def unmet(skip: Skip, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]]) -> Iterator[tuple[str, str]]:
     """Each place that the skip points to and none of these jobs stands for, with what points to it."""
     said = kinds.words(skip)
-    for place in PLACES:
+    backends = [_said(f"the {name} backend", re.escape(name)) for name in _BACKEND.findall(said)]
+    for place in (*PLACES, *backends):
         by_name = place.in_names and place.is_in(spaced(skip.target))
         if skip.remains and (place.is_in(spaced(skip.remains)) or _is_kept(place.name, skip)):
             continue

@@ -19,7 +19,6 @@ _LISTS = (
     "import_statement",
     "import_from_statement",
 )
-_WRAPPERS = ("parenthesized_expression", "keyword_argument", "assignment", "augmented_assignment")
 _NOTHING = ("[]", "()", "None")
 _LONGEST_LINE = 88
 
@@ -147,13 +146,13 @@ class _Pruner:
         for element in gone:
             following = element.next_sibling
             end = following.end_byte if following and following.type == "," else element.end_byte
-            if self._document.starts_line(element) and self._ends_line(end):
+            continued = self._document.data.endswith((b"\\\n", b"\\\r\n"), 0, self._document.line_start(end))
+            if self._document.starts_line(element) and self._ends_line(end) and not continued:
                 self._splices.append(Splice(self._start(element), self._document.next_line(end)))
-            elif later := [other for other in left if other.start_byte > element.start_byte]:
-                after = elements[elements.index(element) + 1] if later else element
-                stop = end if self._ends_line(end) else after.start_byte
-                start = len(self._document.data[: element.start_byte].rstrip(b" ")) if stop == end else None
-                self._splices.append(Splice(start or element.start_byte, stop))
+            elif left and left[-1].start_byte > element.start_byte and self._ends_line(end):
+                self._splices.append(Splice(len(self._document.data[: element.start_byte].rstrip(b" ")), end))
+            elif left and left[-1].start_byte > element.start_byte:
+                self._splices.append(Splice(element.start_byte, elements[elements.index(element) + 1].start_byte))
             elif left:
                 previous = elements[elements.index(element) - 1]
                 commented = b"#" in self._document.data[previous.end_byte : element.start_byte]
@@ -219,7 +218,7 @@ class _Pruner:
     def _unwrap(self, header: Node, body: Node) -> None:
         """Drops a header line and moves its block out to where the header stood."""
         document = self._document
-        first = children(body)[0]
+        first = next(iter(children(body)), body)
         if not document.starts_line(first):
             self._splices.append(Splice(header.start_byte, first.start_byte))
             return

@@ -90,7 +90,12 @@ class Tracer:
     def _missed_in_helpers(self, body: CodeType) -> Iterator[str]:
         for filename, line in sorted(self._entered - {(body.co_filename, body.co_firstlineno)}):
             helper, lines = checks.function_at(filename, line), self._lines[filename]
-            if helper is not None and checks.returned_early(helper, lines):
-                wanted = checks.checks(helper)
-                if wanted and not any(check.is_reached(lines) for check in wanted):
-                    yield f"{wanted[0].label} in {helper.name}()"
+            wanted = checks.checks(helper) if helper else []
+            if helper is None or not wanted:
+                continue
+            # A library of helpers has checks for every occasion. Those beside the test were written for it.
+            own = filename == body.co_filename and not all(check.guards for check in wanted)
+            if own and checks.swallowed(helper, lines):
+                yield f"the end of {helper.name}()"
+            elif (own or checks.returned_early(helper, lines)) and not any(check.is_reached(lines) for check in wanted):
+                yield f"{wanted[0].label} in {helper.name}()"

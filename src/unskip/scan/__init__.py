@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from unskip import syntax
 from unskip.model.files import LIST_NAME, is_test_code
 from unskip.model.skips import Problem, Skip
 from unskip.scan import calls, commented, entries, listfiles, marks, renamed, returns, rows
@@ -60,14 +59,15 @@ class Scanner:
         if not (is_test_code(file) or LIST_NAME.search(file) or any(hint in source for hint in _HINTS)):
             return ()
         module = self.modules.open(file)
-        if module.document.root.has_error:
+        found = [skip for skip, _ in self.described(module)]
+        if module.document.unread:
             problems += _syntax_problems(module)
-        return (skip for skip, _ in self.described(module))
+        return found
 
     def described(self, module: Module) -> Iterator[tuple[Skip, Site]]:
         sites: dict[int, Site] = {}
         for site in (site for find in IDIOMS for site in find(module, self.forms)):
-            is_valid = module.file.startswith(site.form.folders) and not site.construct.has_error
+            is_valid = module.file.startswith(site.form.folders) and module.document.is_whole(site.construct)
             if is_valid and site.use.id not in sites and not self._is_shared(module, site):
                 sites[site.use.id] = site
         return describe(module, list(sites.values()), self.forms)
@@ -85,9 +85,9 @@ def _syntax_problems(module: Module) -> list[Problem]:
         line, message = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
         return [Problem(module.file, line, f"has a syntax error ({message})")]
     # Valid Python that the parser misreads matters only where it could hide a skip.
-    regions = module.document.find("(ERROR) @region").get("region", [])
+    data = module.document.data
     return [
-        Problem(module.file, syntax.first_line(region), "holds a form that unskip's parser misreads")
-        for region in regions
-        if re.search("skip|xfail|@", syntax.text(region), re.IGNORECASE)
+        Problem(module.file, data.count(b"\n", 0, start) + 1, "holds a form that unskip's parser misreads")
+        for start, end in module.document.unread
+        if re.search(rb"skip|xfail|@", data[start:end], re.IGNORECASE)
     ]

@@ -43,7 +43,11 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
 
 
 def _site(form: Form, use: Node) -> Site | None:
-    if form.role == "importorskip" and use.type == "call":
+    if (
+        form.role == "importorskip"
+        and use.type == "call"
+        and re.search(r"\(\s*(modname=|[^)=]*[,)])(?<!\(\))", text(use))
+    ):
         return _importorskip(form, use)
     statement = parent(use)
     if statement.type not in ("expression_statement", "return_statement", "raise_statement"):

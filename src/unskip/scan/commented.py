@@ -60,7 +60,8 @@ def _test(run: Run, at: int) -> Site | None:
     is_method = bool(head[1] and re.search(rf"def {name}\(\s*self\b", source))
     owner = _class_before(module, first) if is_method else None
     # A method may have been commented out from the first column, with its indentation behind the sign.
-    missing = (children(field(owner, "body"))[0].start_point[1] if owner else 0) - first.start_point[1]
+    members = children(field(owner, "body")) if owner else []
+    missing = (members[0].start_point[1] if members else 0) - first.start_point[1]
     if is_method != bool(owner) or not 0 <= missing < margin:
         return None
     taken = name in (module.scope(owner) if owner else module.top).names

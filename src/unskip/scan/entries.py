@@ -31,7 +31,7 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
             and parent(node).type.endswith("assignment")
             and _is_list(module, text(node))
         ):
-            yield from _entries(module, text(node), field(parent(node), "right"), forms)
+            yield from _entries(module, text(node), children(parent(node))[-1], forms)
     for hint in _CALLED.finditer(data):
         name, method = hint[1].decode(), hint[2].decode()
         is_exclusion = method in ("exclude", "xfail") and name != "pytest" and b"BackendTest" in data

@@ -56,8 +56,8 @@ class Scope:
         elif node.type == "assignment" and (value := node.child_by_field_name("right")):
             self._assign(statement, value)
             left = syntax.field(node, "left")
-            while value.type == "assignment":
-                value = syntax.field(value, "right")
+            while value.type == "assignment" and (further := value.child_by_field_name("right")):
+                value = further
             if left.type == "identifier":
                 self.names[text(left)].append(Binding(statement, value))
             else:

@@ -54,7 +54,6 @@ def _site(module: Module, statement: Node, forms: Forms) -> Site | None:
         return None
 
     data, body = module.document.data, field(leaves, "body")
-    top = next(node for node in (statement, *syntax.ancestors(statement)) if node.parent == body)
     before = data[body.start_byte : statement.start_byte].decode()
     after = data[statement.end_byte : body.end_byte].decode()
     clauses = list(conditions.guards(module, statement))
@@ -68,7 +67,7 @@ def _site(module: Module, statement: Node, forms: Forms) -> Site | None:
     is_test = syntax.name_of(function).lower().startswith("test") and not syntax.enclosing(
         function, "function_definition"
     )
-    goes_on = bodies.has_check(after) or (is_test and top != children(body)[-1])
+    goes_on = bodies.has_check(after) or (is_test and statement.end_byte <= children(body)[-1].start_byte)
     if not goes_on or not _means_to_skip(module, statement, clauses, said, before, is_test, forms):
         return None
     if module.document.starts_line(statement):
@@ -127,7 +126,6 @@ def _reason(module: Module, statements: list[Node], clauses: list[conditions.Cla
         called = field(clause.node, "function") if clause.node.type == "call" else clause.node
         for origin in forms.names.origins(module, called):
             if isinstance(origin, Defined) and (value := origin.binding.value) and value.type == "function_definition":
-                first = children(field(value, "body"))[0]
-                if syntax.is_docstring(first):
+                for first in filter(syntax.is_docstring, children(field(value, "body"))[:1]):
                     return reasons.words(origin.module, children(first)[0], forms.names).partition(". ")[0]
     return ""

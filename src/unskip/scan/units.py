@@ -43,9 +43,9 @@ def units(document: Document, block: Node, top: str = "") -> Iterator[Unit]:
         lines = range(syntax.first_line(whole), syntax.last_line(whole) + 1)
         if node.type in syntax.DEFINITIONS:
             name, body = syntax.name_of(node), field(node, "body")
-            decorators = document.data[whole.start_byte : node.start_byte].decode()
+            decorators = document.data[whole.start_byte : node.start_byte].decode(errors="replace")
             end = body.start_byte if node.type == "class_definition" else node.end_byte
-            words = mentions(decorators + document.data[field(node, "name").end_byte : end].decode())
+            words = mentions(decorators + document.data[field(node, "name").end_byte : end].decode(errors="replace"))
             if node.type == "class_definition":
                 yield Unit(name, top or name, words, lines)
                 yield from units(document, body, top or name)

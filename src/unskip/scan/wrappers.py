@@ -58,6 +58,8 @@ class Wrappers:
         if _CALLED_BY_THE_FRAMEWORK.match(name) or b"fixture" in head or b"contextmanager" in head:
             return None
         parts = list(self._parts(module, definition))
+        if not parts:
+            return None
         inner = [(home, site) for home, part in parts for site in self._inner(home, part)]
         telling, guess = bool(_TELLING_NAME.search(name)), named_form(name)
         swallows = guess.effect == "xfail" and any(re.search(r"\bexcept\b", text(part)) for _, part in parts)
