@@ -18,6 +18,7 @@ import pytest
         ('test = unittest.skip("a")(test)', "decorator", "a", ""),
         ('from pytest import mark as m\n@m.skip(reason="a")\ndef test(): f()', "decorator", "a", ""),
         ('off = pytest.mark.skipif(X, reason="a")\n@off\ndef test(): f()', "decorator", "a", "X"),
+        ('has_x, requires_x = find("x")\n@requires_x\ndef test(): f()', "wrapper", "", ""),
         ('pytestmark = [pytest.mark.slow, pytest.mark.skip("a")]', "pytestmark", "a", ""),
         ('ROWS = [pytest.param(1, marks=pytest.mark.xfail(reason="a"))]', "parameter", "a", ""),
         ('ROWS = [pytest.param(1, marks=pytest.mark.skip("a") if X else ())]', "parameter", "a", "X"),

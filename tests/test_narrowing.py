@@ -97,6 +97,39 @@ def test_from_a_module_to_classes_methods_and_rows(project):
     assert project.patches({"test_a.py": sample}) == ["too-wide", "needed"]
 
 
+def test_a_row_of_several_lines_keeps_its_shape(project):
+    sample = """
+         import pytest
+
+
+        -@pytest.mark.xfail
+         @pytest.mark.parametrize(
+             "a, b",
+             [
+                 [1, 1],
+        -        [
+        +        pytest.param(
+                     1,
+                     sum(
+                         [1, 1],
+                     ),
+        -        ],
+        +            marks=pytest.mark.xfail,
+        +        ),
+                 pytest.param(
+                     1,
+                     3,
+                     id="three",
+        +            marks=pytest.mark.xfail,
+                 ),
+             ],
+         )
+         def test(a, b):
+             assert a == b
+    """
+    assert project.patches({"test_a.py": sample}) == ["too-wide"]
+
+
 def test_generated_parameters_get_a_guard(project):
     sample = """
         -import unittest

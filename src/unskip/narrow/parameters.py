@@ -81,18 +81,25 @@ def _marked(module: Module, site: Site, row: Node, bare: bool) -> Edit | None:
     if row.type == "call" and syntax.last_name(row) == "param":
         marks = syntax.arguments(row)[1].get("marks")
         if marks is None:
-            return insert(children(field(row, "arguments"))[-1].end_byte, f", marks={new}")
+            last = children(field(row, "arguments"))[-1]
+            gap = f"\n{indent_of(module, last)}" if module.document.starts_line(last) else " "
+            return insert(last.end_byte, f",{gap}marks={moved(module, site.use, indent_of(module, last))}")
         if re.search("skip|xfail", text(marks)):
             return None
         return edit_of(
             marks, f"[{', '.join([*map(text, children(marks) if marks.type in syntax.SEQUENCES else [marks]), new])}]"
         )
-    if "#" in text(row) and "\n" in text(row):
-        return None
-    values = (
-        text(row) if bare else ", ".join(map(text, children(row))) if row.type in ("tuple", "list") else f"*{text(row)}"
-    )
-    return edit_of(row, f"pytest.param({values}, marks={new})")
+    cells = children(row) if row.type in ("tuple", "list") and not bare else []
+    if "\n" not in text(row):
+        values = ", ".join(map(text, cells)) or (text(row) if bare else f"*{text(row)}")
+        return edit_of(row, f"pytest.param({values}, marks={new})")
+    if any(node.is_extra for node in row.children):
+        return None  # A comment between its values.
+    outer = indent_of(module, row)
+    inner = outer + step_of(module)
+    lines = [moved(module, cell, inner) for cell in cells] or ["*" * (not bare) + moved(module, row, inner)]
+    body = "".join(f"\n{inner}{line}," for line in (*lines, f"marks={moved(module, site.use, inner)}"))
+    return edit_of(row, f"pytest.param({body}\n{outer})")
 
 
 def _test_of(module: Module, function: Node, kept: Instances, freed: Instances) -> str:

@@ -90,6 +90,8 @@ class Forms:
         form = _BY_LAST_NAME.get(name) or self._first(origins, depth)
         if not origins and syntax.text(node).startswith("self.skip_"):  # From a base class that is out of sight.
             return replace(named_form(name), role="call", idiom="helper")
+        if form is None and _TELLING_NAME.match(name) and any(map(_is_unpacked, origins)):
+            return named_form(name)
         if name in self._declared:
             return replace(form, does_more=False) if form else named_form(name)
         return form
@@ -124,6 +126,15 @@ class Forms:
         if value is not None and value.type == "conditional_expression":
             return next(filter(None, (self.of(origin.module, arm, depth) for arm in syntax.children(value)[::2])), None)
         return self.of(origin.module, value, depth) if value is not None else None
+
+
+def _is_unpacked(origin: Origin) -> bool:
+    """As in `has_dask, requires_dask = find("dask")`, at the top of test code."""
+    if isinstance(origin, Imported) or origin.binding.value is not None or not is_test_code(origin.module.file):
+        return False
+    return origin.binding.node.type == "expression_statement" and not syntax.enclosing(
+        origin.binding.node, *syntax.DEFINITIONS
+    )
 
 
 def named_form(name: str) -> Form:
