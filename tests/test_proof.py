@@ -304,11 +304,13 @@ def test_evidence_speaks_only_for_the_job(project):
         "all but": 'BACKEND != "jax", ',
         "list": 'BACKEND in ("vino", "other"), ',
         "alias": "EITHER, ",
+        "text": "IN_TEXT, ",
     }
     removed = {"fails on Linux": "", "exact": 'sys.platform == "linux", ', "broken on ROCm": "ON_ROCM, "}
     head = (
         "ON_ROCM = bool(sys.path)\nON_OTHER = bool(not sys.path)\nBACKEND = str('vino')\nEITHER = ON_ROCM or ON_OTHER\n"
     )
+    head += """IN_TEXT = "os.name == 'posix'"\n"""
     body = "".join(
         f'@pytest.mark.skipif({condition}reason="{reason}")\ndef test_{number}():\n    assert sys\n'
         for number, (reason, condition) in enumerate((kept | removed).items())

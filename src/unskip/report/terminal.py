@@ -69,7 +69,7 @@ def _heading(page: Page, verdicts: Sequence[Verdict], text: str) -> None:
 
 def _more(page: Page, number: int, what: str, indent: str = "  ") -> None:
     if number > 0:
-        page.line((f"{indent}… and {number:,} more {what}".rstrip(), "dim"))
+        page.line((f"{indent}… and {count(number, f'more {what}') if what else f'{number:,} more'}", "dim"))
 
 
 def _proven(page: Page, verdicts: list[Verdict]) -> None:
@@ -161,7 +161,7 @@ def _needed(page: Page, verdicts: list[Verdict]) -> None:
         page.line(f"  {count(_tests(members), 'test'):>10}  ", (members[0].cause if same else error, "bold"), clip=True)
         sites = ", ".join(member.skip.site for member in members[:2])
         page.line((f"{'':14}{sites}{f' and {len(members) - 2} more' if len(members) > 2 else ''}", "dim"), clip=True)
-    _more(page, len(groups) - _MOST_GROUPS, "errors")
+    _more(page, len(groups) - _MOST_GROUPS, "error")
 
 
 def _flaky(page: Page, verdicts: list[Verdict]) -> None:

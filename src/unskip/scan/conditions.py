@@ -1,6 +1,9 @@
 """When a skip applies: its own condition and the guards around it."""
 
+import ast
+import contextlib
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -79,9 +82,14 @@ def expanded(found: list[Clause], names: Names, false: Collection[Node] = ()) ->
     """With the alternatives in `false` left out."""
 
     def meaning(clause: Clause) -> str:
-        if clause.node.type == "string":  # pytest evaluates a condition that is given as text.
-            return "".join(text(part) for part in children(clause.node)[1:-1])
-        return "" if clause.node.type == "except_clause" else expand(clause.module, clause.node, names, 0, false)
+        if clause.node.type == "except_clause":
+            return ""
+        found = expand(clause.module, clause.node, names, 0, false)
+        # pytest evaluates a condition that is given as text, in place or in a variable.
+        if re.fullmatch(r"""[( ]*("[^"]*" ?|'[^']*' ?)+[ )]*""", found):
+            with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+                return str(ast.literal_eval(found))
+        return found
 
     return " and ".join(clause.write(f"({meaning(clause)})", alone=True) for clause in found)
 
