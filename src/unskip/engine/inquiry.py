@@ -94,7 +94,8 @@ class Inquiry:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     self.errors |= await carry_out(runs, benches)
-                assert (self._stored, len(self.errors)) != before, f"no progress on {runs}"
+                if (self._stored, len(self.errors)) == before:
+                    self.errors |= {run.job: "Its runs gave no evidence. This is a bug in unskip." for run in runs}
 
     async def count(self, files: Sequence[str], progress: Progress, workers: int) -> dict[str, dict[str, Census]]:
         """The census of these files on each job, taken where there is none yet."""

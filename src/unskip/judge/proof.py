@@ -61,6 +61,8 @@ class Proofs:
         passes = [outcome for outcome in outcomes if outcome.status == "passed" and outcome not in unclean]
         failure = next((outcome for outcome in outcomes if outcome.status in FAILURES), None)
         solos = [outcome for outcome in outcomes if outcome.stage == "solo"]
+        # Once the test to blame is left out, no later run should end badly.
+        explained = self._has_culprit and solos and not any(o.bad_exit for o in outcomes[outcomes.index(solos[0]) :])
         flaky = bool(failure and passes)
         if spoiled := next((outcome for outcome in solos if outcome in unclean), None):
             failure = failure or replace(spoiled, status="crashed", message=spoiled.bad_exit)
@@ -78,7 +80,7 @@ class Proofs:
             traces=tuple(outcome.trace for outcome in passes if outcome.trace),
             restrained=next((outcome for outcome in outcomes if outcome.denied or outcome.limit), None),
             suspect=bool(unclean and not solos),
-            doubt=unclean[0].bad_exit if unclean and solos and not self._has_culprit else "",
+            doubt=unclean[0].bad_exit if unclean and solos and not explained else "",
         )
 
     def _with_order(self, proof: Proof) -> Proof:
