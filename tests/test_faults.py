@@ -5,6 +5,8 @@ import os
 import random
 import signal
 import sqlite3
+import subprocess
+import sys
 import time
 
 import pytest
@@ -63,6 +65,14 @@ def test_a_full_disk_changes_no_file(project, in_process, monkeypatch):
     monkeypatch.setattr(os, "fsync", fsync)
     assert "No space left" in in_process("fix", "--force", *(f"{name}:4" for name in FILES), status=3).err
     assert project.git("status", "--porcelain") == b""
+
+
+def test_bytecode_that_does_not_fit_is_not_kept(tmp_path):
+    script = "import resource, sys; from unskip.probe.overlay import write_whole; "
+    script += "resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); write_whole(sys.argv[1], bytes(1000))"
+    done = subprocess.run([sys.executable, "-B", "-c", script, tmp_path / "a.pyc"], capture_output=True, text=True)
+    assert "File too large" in done.stderr
+    assert not (tmp_path / "a.pyc").exists()
 
 
 def test_a_read_only_file_stops_the_whole_patch(project):

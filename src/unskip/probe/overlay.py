@@ -15,6 +15,9 @@ from importlib import _bootstrap_external, util
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
+_open = open
+_BINARY = getattr(os, "O_BINARY", 0)
+
 
 class _Opener:
     """Not a function, since classes keep `open` as an attribute and must not bind it."""
@@ -33,6 +36,14 @@ class _Opener:
 
     def __reduce__(self) -> str:
         return self.__name__
+
+
+def write_whole(path: str, content: bytes, mode: int = 0o666) -> None:
+    """Python's own way keeps the half of a bytecode file that fits on a full disk, and then cannot import it."""
+    draft = f"{path}.{os.getpid()}"
+    with _open(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC | _BINARY, mode & 0o666), "wb") as stream:
+        stream.write(content)
+    os.replace(draft, path)
 
 
 def _is_fresh(bytecode: str, source: str) -> bool:
@@ -137,6 +148,7 @@ class Overlay:
             (SourceFileLoader, "get_data", lambda loader, path: read(loader, self.copy_of(path) or path)),
             (_bootstrap_external, "cache_from_source", cache_from_source),
             (util, "cache_from_source", cache_from_source),
+            (_bootstrap_external, "_write_atomic", write_whole),
         ]
         # These two hold on to `open` if something imported them first.
         if "tokenize" in sys.modules:

@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 from .channel import Channel
-from .overlay import Overlay
+from .overlay import Overlay, write_whole
 
 
 def _store(cache: str, file: str, content: bytes) -> str:
@@ -19,9 +19,7 @@ def _store(cache: str, file: str, content: bytes) -> str:
     copy = os.path.join(folder, os.path.basename(file))
     if not os.path.exists(copy):
         os.makedirs(folder, exist_ok=True)
-        with open(f"{copy}.{os.getpid()}", "wb") as stream:
-            stream.write(content)
-        os.replace(stream.name, copy)
+        write_whole(copy, content)
     return copy
 
 
