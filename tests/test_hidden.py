@@ -83,7 +83,11 @@ def test_comments_and_names(project):
         -    # Disabled, since it crashes.
         -    # check_sum(2)
         +    check_sum(2)
-             check_sum(3)
+             for n in (3, 4):
+                 check_sum(n)
+             # TODO: fails for zero
+             # for n in (0,):
+             #     check_sum(n)
 
 
          class TestA:

@@ -17,6 +17,10 @@ from unskip.syntax import text
 
 REMARK = re.compile(r"(?<=,)\s*<-.*$")
 """Prose after a row, with no comment sign of its own."""
+_BRACKETS = tuple(zip("([{)]}", (1, 1, 1, -1, -1, -1), strict=True))
+_STATEMENT = re.compile(
+    r"(for .* in |(if|elif|while|with|def|except) |else|try).*:\s*$|[\w.]+(, \w+)* = |import |from \S+ import"
+)
 
 
 def parsed(source: str) -> ast.Module | None:
@@ -54,6 +58,12 @@ class Run:
                 break
             top -= 1
         return self.lines[top:at]
+
+    def is_inside_code(self, at: int) -> bool:
+        """Whether a line belongs to a larger commented statement, and would mean something else by itself."""
+        note = [bare(line) for line in self.note(at)]
+        unclosed = sum(line.count(bracket) * sign for line in note for bracket, sign in _BRACKETS) > 0
+        return unclosed or any(_STATEMENT.match(line) for line in note)
 
     def site(self, at: int, count: int, margin: int, name: str) -> Site:
         """The lift takes off the comment signs, and drops a note that says why they were put there."""

@@ -96,6 +96,8 @@ def _row(run: Run, at: int) -> Site | None:
             return None
     else:
         return None
+    if run.is_inside_code(at):
+        return None
     site = run.site(at, count, margin, "commented row")
     if place.type == "for_statement":
         return replace(site, beacons=(Beacon("hit", (first.start_byte, first.start_byte), text="*{} * (), "),))
@@ -155,6 +157,8 @@ def _call(run: Run, at: int) -> Site | None:
     """A check in a test, with a note that says that it was switched off."""
     first = run.lines[at]
     if not _CHECK_CALL.match(bare(first)) or not parsed(bare(first)) or parent(first).type != "block":
+        return None
+    if run.is_inside_code(at) or margin_of(first) > 2:
         return None
     function = syntax.enclosing(first, "function_definition")
     aligned = first.start_point[1] == children(parent(first))[0].start_point[1]
