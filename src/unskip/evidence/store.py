@@ -87,6 +87,6 @@ def open_store(root: Path, *, exclusive: bool = True) -> Iterator[Store]:
             database.execute("PRAGMA synchronous = NORMAL")
             yield Store(database)
     except sqlite3.OperationalError as error:
-        raise RefusedError(f"{path} cannot be used ({error}). Check the disk and its permissions.") from None
+        raise RefusedError(f"{path} cannot be used ({error}). Check the disk, or move that file away.") from None
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
         raise RefusedError(f"{path} is damaged ({error}). Move it away, and run again.") from None
