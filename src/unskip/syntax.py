@@ -71,6 +71,11 @@ class Document:
         assert smallest is not None
         return next(node for node in (smallest, *ancestors(smallest)) if node.type == kind)
 
+    @property
+    def newline(self) -> bytes:
+        """The line end for new lines: that of the first line."""
+        return b"\r\n" if self.data.partition(b"\n")[0].endswith(b"\r") else b"\n"
+
     def line_start(self, offset: int) -> int:
         return self.data.rfind(b"\n", 0, offset) + 1
 
@@ -146,6 +151,11 @@ def decorated(definition: Node) -> Node:
     """A function or class with its decorators."""
     above = parent(definition)
     return above if above.type == "decorated_definition" else definition
+
+
+def decorators_of(function: Node) -> str:
+    """All the text above `def`."""
+    return text(decorated(function)).partition("def ")[0]
 
 
 def name_of(definition: Node) -> str:

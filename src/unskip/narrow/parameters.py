@@ -105,7 +105,7 @@ def _marked(module: Module, site: Site, row: Node, bare: bool) -> Edit | None:
 def _test_of(module: Module, function: Node, kept: Instances, freed: Instances) -> str:
     """A condition on one argument that holds for all the kept tests, and for as few others as can be."""
     best, most = "", 0
-    decorators = text(syntax.decorated(function)).partition("def ")[0]
+    decorators = syntax.decorators_of(function)
     for name in re.findall(r"[(,]\s*(\w+)", text(field(function, "parameters"))):
         values = list(dict.fromkeys(instance.values.get(name, "") for instance in kept))
         gain = sum(instance.values.get(name, "") not in ("", *values) for instance in freed)

@@ -14,7 +14,7 @@ from unskip.narrow.draft import MOST_PIECES, Draft, indent_of, insert, moved
 from unskip.scan.describe import subject_of
 from unskip.scan.modules import Module
 from unskip.scan.site import Site
-from unskip.syntax import parent, text
+from unskip.syntax import parent
 
 
 def move(module: Module, site: Site, skip: Skip, how: Narrowing) -> Draft | None:
@@ -78,7 +78,7 @@ def _path(module: Module, subject: Node | None, instance: Instance) -> Iterator[
 def _decorate(module: Module, site: Site, skip: Skip, definition: Node) -> Edit:
     # The generators of absl and `parameterized` return no function, so nothing can stand above them.
     whole = syntax.decorated(definition)
-    generated = re.search(r"@[\w.]*(parameterized|sample_product)", text(whole).partition("def ")[0])
+    generated = re.search(r"@[\w.]*(parameterized|sample_product)", syntax.decorators_of(definition))
     above = definition if generated and definition.type == "function_definition" else whole
     indent = indent_of(module, above)
     comment = f"  # {skip.comment}" if skip.comment and not skip.reason else ""

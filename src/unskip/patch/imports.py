@@ -14,7 +14,7 @@ def add(document: Document, module: str) -> Document:
     plain = [node for node in statements if node.type == "import_statement"]
     if any(text(name) == module for node in plain for name in node.children_by_field_name("name")):
         return document
-    newline = b"\r\n" if document.data.partition(b"\n")[0].endswith(b"\r") else b"\n"
+    newline = document.newline
     line = f"import {module}".encode() + newline
     head = statements[syntax.is_docstring(statements[0]) :]
     head = [node for node in head if node.type != "future_import_statement"]

@@ -25,7 +25,7 @@ _LONGEST_LINE = 88
 
 def prune(document: Document, edits: Iterable[Edit], *, take_comments: bool = True) -> Document:
     pruner = _Pruner(document, take_comments)
-    newline = b"\r\n" if document.data.partition(b"\n")[0].endswith(b"\r") else b"\n"
+    newline = document.newline
     bare = []
     for edit in dict.fromkeys(edits):
         if edit.text is None:

@@ -52,7 +52,7 @@ def _with_flaw(module: Module, test: Definition, owner: Node | None) -> Definiti
 def _is_a_test(module: Module, function: Node, owner: Node | None) -> bool:
     """Fixtures, templates for generated tests and library functions can be named `test…` too."""
     name, source = syntax.name_of(function), text(field(function, "body"))
-    decorators = text(syntax.decorated(function)).partition("def ")[0]
+    decorators = syntax.decorators_of(function)
     if re.search(r"fixture|property|abstract|contextmanager", decorators) or re.search(
         r"\breturn [^N]", source.split("def ")[0]
     ):

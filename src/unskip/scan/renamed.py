@@ -50,7 +50,7 @@ def _is_named(data: bytes, definition: re.Match[bytes]) -> bool:
 
 
 def _is_a_test(definition: Node, prefixed: bool) -> bool:
-    source, decorators = text(field(definition, "body")), text(syntax.decorated(definition)).partition("def ")[0]
+    source, decorators = text(field(definition, "body")), syntax.decorators_of(definition)
     if definition.type == "class_definition":
         return (
             prefixed
