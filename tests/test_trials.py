@@ -154,6 +154,22 @@ def test_a_test_never_runs_beside_itself(project):
     assert project.verdicts("--repeat", "5", "--workers", "4") == {"a": "stale"}
 
 
+def test_a_parameter_that_has_every_attribute(project):
+    project.tests(
+        """
+        class Lazy:
+            def __getattr__(self, name):
+                return self
+
+        @pytest.mark.skip("a")
+        @pytest.mark.parametrize("value", [Lazy()], ids=["lazy"])
+        def test(value):
+            assert value.anything is value
+        """
+    )
+    assert project.verdicts() == {"a": "stale"}
+
+
 def test_a_named_file_outside_testpaths_is_tried(project):
     project.write("pytest.ini", "[pytest]\ntestpaths = tests\n").write("tests/test_b.py", "def test(): assert 1\n")
     project.tests('@pytest.mark.skip("a")\ndef test():\n    assert sys\n', "extra/test_a.py")

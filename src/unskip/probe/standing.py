@@ -12,6 +12,7 @@ from _pytest.skipping import evaluate_condition
 from .standins import SKIP_MARKS, UNITTEST_FLAGS
 
 _LONGEST_VALUE = 60
+_PARAM = type(pytest.param())
 
 
 def applies(item: pytest.Item, mark: pytest.Mark) -> bool:
@@ -45,7 +46,7 @@ def rows(item: pytest.Item) -> dict[str, list[int]]:
         bare = isinstance(names, str) and "," not in names
         names = names.replace(",", " ").split() if isinstance(names, str) else list(names)
         if isinstance(table, (list, tuple)) and all(name in given for name in names):
-            cells = [row.values if hasattr(row, "marks") else (row,) if bare else row for row in table]
+            cells = [row.values if isinstance(row, _PARAM) else (row,) if bare else row for row in table]
             same = [all(value is given[name] for name, value in zip(names, row)) for row in cells]
             found[",".join(names)] = [number for number, match in enumerate(same) if match]
     return found
