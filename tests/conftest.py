@@ -1,16 +1,21 @@
 """Tests write a tiny project, and run the real command on it."""
 
+import contextlib
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
 
 from unskip.cli import main
 
+ENVIRONMENTS = Path(os.environ.get("UNSKIP_TEST_ENVIRONMENTS", Path(__file__).parent.parent / ".environments"))
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
 
 
@@ -107,9 +112,53 @@ class Project:
         assert done.returncode == 0, done.stdout
         return verdicts
 
+    def copy(self, name):
+        """The same checkout, as on another machine."""
+        other = Project(self.root.parent / name, self.state)
+        shutil.copytree(self.root, other.root, ignore=shutil.ignore_patterns(".unskip"))
+        other.python, other.env = self.python, self.env | {"MACHINE": name}
+        return other
+
+    def dark(self, *args, status=0):
+        """The cause on each job, by test."""
+        tests = json.loads(self.unskip("dark", "--format", "json", *args, status=status).stdout)["tests"]
+        return {test["id"]: {job: stop["cause"] for job, stop in test["jobs"].items()} for test in tests}
+
     def runs_of(self, name):
         path = self.state / name
         return len(path.read_text()) if path.exists() else 0
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=90):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return value
+
+
+@contextlib.contextmanager
+def serving(command, port=None, **settings):
+    """A process for the length of a block, once it listens."""
+
+    def listens():
+        assert process.poll() is None
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), **quiet | settings) as process:
+        try:
+            wait_for(listens) if port else None
+            yield process
+        finally:
+            process.terminate()
 
 
 @pytest.fixture

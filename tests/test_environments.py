@@ -1,11 +1,10 @@
 """Other interpreters, other pytests, their plugins, and PyTorch. `.ci/environments` builds what these need."""
 
 import os
-from pathlib import Path
 
 import pytest
+from conftest import ENVIRONMENTS
 
-ENVIRONMENTS = Path(os.environ.get("UNSKIP_TEST_ENVIRONMENTS", Path(__file__).parent.parent / ".environments"))
 PYTHONS = sorted({"py39", "py314", *(path.name for path in ENVIRONMENTS.glob("py3*"))})
 
 

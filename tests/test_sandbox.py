@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from unskip.jobs import sandbox, warden
+from unskip.probe import sandbox, warden
 
 pytestmark = pytest.mark.skipif(not sandbox.is_available(), reason="needs Landlock")
 

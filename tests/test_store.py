@@ -31,7 +31,7 @@ def test_each_format_opens_whole(tmp_path, version):
     with open_store(tmp_path) as store:
         for key in {key for key, _, _ in rows}:
             stored = [json.loads(body) for other, _, body in rows if other == key]
-            assert contains(json.loads(msgspec.json.encode(store.load(key))), stored)
+            assert contains(json.loads(msgspec.json.encode(store.load([key]))), stored)
         assert contains(json.loads(msgspec.json.encode(store.last_run())), json.loads(last))
 
 

@@ -17,3 +17,11 @@ class JobError(UnskipError):
     """A job could not run."""
 
     status = 3
+
+
+class LostError(JobError):
+    """The way to a job broke. That says nothing of the test that was running."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the connection to it keeps breaking ({cause.rstrip('.')}). Mend that, and run again.")
+        self.cause = cause

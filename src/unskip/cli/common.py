@@ -2,15 +2,14 @@
 
 import argparse
 import os
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 from unskip.engine.workspace import Workspace
-from unskip.errors import UnskipError
-from unskip.jobs import matrix, sandbox
+from unskip.jobs import matrix
 from unskip.model.jobs import Job
 from unskip.model.skips import Problem, Skip
+from unskip.probe import sandbox
 from unskip.project.selection import Filter
 
 
@@ -18,25 +17,9 @@ def workspace_and_jobs(arguments: argparse.Namespace) -> tuple[Workspace, list[J
     workspace = Workspace()
     pytest_args = [_from_root(word, workspace.root) for word in arguments.pytest_args]
     jobs = matrix.jobs(workspace.root, workspace.settings, arguments.python, dict(arguments.env), pytest_args)
-    names = [job.name for job in jobs]
-    for name in set(arguments.job) - set(names):
-        raise UnskipError(f'There is no job "{name}". Choose from {", ".join(names)}, or add it to the settings.')
     sandboxed = sandbox.is_available() and not arguments.no_sandbox
     workspace.jobs = jobs = [replace(job, sandboxed=sandboxed) for job in jobs]
     return workspace, jobs
-
-
-def agree_to_no_sandbox(arguments: argparse.Namespace) -> None:
-    if sandbox.is_available() or arguments.no_sandbox or sandbox.is_throw_away():
-        return
-    risk = (
-        "There is no sandbox here (it needs Landlock, in Linux 6.2 or later), so a lifted test could change your files."
-    )
-    if sys.stdin.isatty() and sys.stderr.isatty():
-        print(risk, "Run all the same? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() in ("y", "yes"):
-            return
-    raise UnskipError(f"{risk} Nothing was run. To accept that, pass --no-sandbox.")
 
 
 def _from_root(word: str, root: Path) -> str:

@@ -4,15 +4,18 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from unskip.cli import driving
 from unskip.engine import fixing
+from unskip.engine.fleet import Fleet
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
 from unskip.evidence.store import open_store
 from unskip.judge import kinds
+from unskip.judge.hearing import STUCK
 from unskip.model.skips import Skip
 from unskip.model.verdicts import count
-from unskip.patch import Patch, files
-from unskip.project import git, state
+from unskip.patch import files
+from unskip.project import state
 from unskip.project.selection import Target
 from unskip.report.page import Page
 from unskip.report.progress import Progress
@@ -23,13 +26,16 @@ def main(arguments: argparse.Namespace) -> int:
     targets = workspace.targets(arguments.targets)
     if arguments.force or arguments.keep:
         return _without_evidence(workspace, targets, arguments)
-    with open_store(workspace.root) as store:
-        last = fixing.current_run(workspace, store)
+    only_job = arguments.only_job
+    arguments.job = [only_job] if only_job else []
+    driving.chosen(workspace.jobs, arguments)
+    with open_store(workspace.root) as store, Fleet(workspace) as fleet:
+        last = fixing.current_run(workspace, store, fleet, only_job)
         named = {skip.id for target in targets if target.line for skip in workspace.select([target])[0]}
         wanted = named | set(last.skips)
         skips = [skip for skip in workspace.select(targets)[0] if skip.id in wanted]
         with Progress() as progress:
-            judgement = fixing.prove(workspace, store, last, skips, progress)
+            judgement = fixing.prove(workspace, store, fleet, last, skips, progress, only_job)
         for verdict in judgement.verdicts:
             if verdict.skip.id in named and not verdict.change:
                 raise RefusedError(
@@ -37,10 +43,12 @@ def main(arguments: argparse.Namespace) -> int:
                     "To lift it all the same, use --force."
                 )
         stale = judgement.changes
+        for verdict in (verdict for verdict in judgement.verdicts if verdict.cause == STUCK):
+            print(f"{verdict.skip.site} stays. {verdict.why} {verdict.advice}", file=sys.stderr)
         if not stale:
             print('No skip is proven stale or too wide, so there is nothing to fix. See "unskip run".', file=sys.stderr)
         elif arguments.diff:
-            _print_diff(workspace, workspace.patcher.lift(stale))
+            sys.stdout.buffer.write(workspace.diff(stale))
         else:
             fixing.apply(workspace, store, last, stale)
             _print_done(stale, "Removed or narrowed {}" if any(skip.remains for skip in stale) else "Removed {}")
@@ -58,16 +66,12 @@ def _without_evidence(workspace: Workspace, targets: Sequence[Target], arguments
         raise RefusedError(f"{skip.site} would get a name that another test has. Rename one of them first.")
     patch = workspace.patcher.lift(skips) if arguments.force else workspace.patcher.keep(skips)
     if arguments.diff:
-        _print_diff(workspace, patch)
+        sys.stdout.buffer.write(workspace.diff(patch))
     else:
         with state.locked(workspace.root):
             files.write(workspace.tree, patch)
         _print_done(skips, "Removed {}, with no evidence" if arguments.force else "Marked {} to keep")
     return 0
-
-
-def _print_diff(workspace: Workspace, patch: Patch) -> None:
-    sys.stdout.buffer.write(files.diff(workspace.tree, patch, git.prefix(workspace.root)))
 
 
 def _print_done(skips: Sequence[Skip], summary: str) -> None:

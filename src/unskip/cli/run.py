@@ -1,29 +1,24 @@
 """`unskip run`."""
 
 import argparse
-import signal
-import sys
 import time
 
-from unskip.cli import common
-from unskip.engine import running
-from unskip.engine.inquiry import cores
+from unskip.cli import common, driving
+from unskip.engine import merging, roster, running
+from unskip.engine.running import Errand
 from unskip.errors import JobError
 from unskip.evidence.store import open_store
-from unskip.model.jobs import Options
-from unskip.patch import files
-from unskip.project import git, selection
+from unskip.model.jobs import Options, Shard
+from unskip.project import selection
 from unskip.report import data, listing, terminal
 from unskip.report.progress import Progress
 
 
 def main(arguments: argparse.Namespace) -> int:
     started = time.monotonic()
-    # CI cancels a step with SIGTERM. That should keep the evidence and end the tests, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    driving.stop_like_ctrl_c()
     workspace, jobs = common.workspace_and_jobs(arguments)
-    common.agree_to_no_sandbox(arguments)
+    driving.agree_to_no_sandbox(arguments)
     settings = workspace.settings
     options = Options(
         repeat=arguments.repeat or settings.repeat,
@@ -34,28 +29,27 @@ def main(arguments: argparse.Namespace) -> int:
         add_passes=arguments.repeat is not None,
     )
     targets = workspace.targets(arguments.targets)
-    skips, problems = common.chosen(workspace, arguments)
-    listing.problems(problems)
-    with open_store(workspace.root) as store, Progress() as progress:
-        result = running.run(
-            workspace,
-            store,
-            skips,
-            jobs,
-            options,
-            only=arguments.job or [job.name for job in jobs],
-            named=selection.files_under(targets, workspace.tree.sources) if any(t.path for t in targets) else [],
-            progress=progress,
-            workers=arguments.workers or cores(),
-            deadline=arguments.budget and started + arguments.budget,
+    files = selection.files_under(targets, workspace.tree.sources)
+    with open_store(workspace.root) as store, driving.fleet(workspace, arguments) as fleet, Progress() as progress:
+        # An environment may define decorators, so it is built before the scan.
+        called = roster.call(
+            workspace, fleet, jobs, driving.chosen(jobs, arguments), store.latest("run", workspace.digest)
         )
-    diff = files.diff(workspace.tree, workspace.patcher.lift(result.judgement.changes), git.prefix(workspace.root))
+        skips, problems = common.chosen(workspace, arguments)
+        listing.problems(problems)
+        named = files if any(target.path for target in targets) else []
+        errand = Errand(skips, options, named, arguments.budget and started + arguments.budget)
+        if arguments.shard:
+            errand = running.share_of(errand, Shard(*arguments.shard), driving.durations(store, "run", arguments))
+        result = running.run(workspace, store, fleet, called, errand, progress)
+        if arguments.save:
+            merging.save(store, workspace.digest, arguments.save)
+    diff = workspace.diff(result.judgement.changes)
     if arguments.format == "json":
         data.show(data.result(result, problems, diff))
     else:
         terminal.show(result, problems, diff, time.monotonic() - started)
-    for name, error in result.errors.items() if arguments.format == "json" or not sys.stdout.isatty() else ():
-        print(f'unskip: job "{name}": {error}', file=sys.stderr)
+    driving.show_errors(result.errors, said=arguments.format == "text")
     if result.stopped == "interrupt":
         raise KeyboardInterrupt
     return JobError.status if result.errors else 0

@@ -1,20 +1,22 @@
 """`why`: the skips on a test, and the verdicts that the stored evidence supports."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from unskip.engine import fixing
+from unskip.engine.fleet import Fleet
 from unskip.engine.inquiry import Inquiry
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
 from unskip.evidence.store import LastRun, open_store
 from unskip.judge import kinds
 from unskip.judge.hearing import held_verdict
+from unskip.model.evidence import Census
 from unskip.model.files import looks_like_tests
 from unskip.model.patterns import TestIndex
 from unskip.model.skips import Skip
-from unskip.model.verdicts import Judgement, Verdict
+from unskip.model.verdicts import Judgement, Verdict, count
 from unskip.project.state import state_folder
 
 _UNTRIED = "It has not been tried yet."
@@ -43,9 +45,9 @@ def last_run(workspace: Workspace) -> LastRun | str:
     """The last run, or why there is none to go by."""
     if not state_folder(workspace.root).exists():
         return _UNTRIED
-    with open_store(workspace.root, exclusive=False) as store:
+    with open_store(workspace.root, exclusive=False) as store, Fleet(workspace) as fleet:
         try:
-            return fixing.current_run(workspace, store) if store.last_run() else _UNTRIED
+            return fixing.current_run(workspace, store, fleet) if store.last_run() else _UNTRIED
         except RefusedError as error:
             return str(error).partition(" Run ")[0]
 
@@ -66,6 +68,21 @@ def on_record(workspace: Workspace, last: LastRun | str, skips: Sequence[Skip], 
 
 def is_named(node_id: str, test: str) -> bool:
     return bool(re.search(rf"::{re.escape(test)}($|\[|::)", node_id))
+
+
+def on_each_job(results: Mapping[str, Mapping[str, Census]], test: str) -> dict[str, dict[str, str]]:
+    """What the ordinary suite made of each test by that name, on each job. A census alone knows only that it runs."""
+
+    def said(census: Census, name: str) -> str:
+        stop, failure = census.tests[name], census.failures.get(name)
+        status = census.status(name) if stop or failure or name in census.seconds or not census.bodies else "runs"
+        again = f" after {count(census.reruns[name], 'rerun')}" if name in census.reruns else ""
+        return ": ".join(filter(None, [status + again, failure.message if failure else stop.detail if stop else ""]))
+
+    return {
+        job: {name: said(census, name) for census in by_file.values() for name in census.tests if is_named(name, test)}
+        for job, by_file in results.items()
+    }
 
 
 def _untried(skip: Skip, why: str) -> Verdict:

@@ -2,143 +2,111 @@
 
 import asyncio
 import contextlib
-import hashlib
 import os
-import shutil
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from tempfile import gettempdir
+from typing import Any
 
-import msgspec
-
+from unskip.engine.fleet import Fleet
+from unskip.engine.ledger import Ledger
 from unskip.engine.workspace import Workspace
-from unskip.errors import JobError
+from unskip.errors import RefusedError
+from unskip.evidence import keys
 from unskip.evidence.store import LastRun, Store
 from unskip.judge import judge, kinds
 from unskip.judge.case import Case, Known
-from unskip.model.evidence import Census, Evidence, Record
+from unskip.model.evidence import Evidence
 from unskip.model.jobs import JobState
-from unskip.model.runs import AloneRun, CensusRun, ContrastRun, RepeatRun, Run, SurveyRun
+from unskip.model.runs import AloneRun, ContrastRun, RepeatRun, Run, SurveyRun
 from unskip.model.skips import Skip
 from unskip.model.verdicts import Judgement
 from unskip.narrow import Narrower
 from unskip.project import support
-from unskip.project.state import state_folder
-from unskip.trial import carry_out
-from unskip.trial.bench import Bench, Machine, Progress
-
-_FULL = "No space left on device"
-
-
-def evidence_key(source: str, state: JobState) -> str:
-    """Rule 6: evidence belongs to the source, the interpreter, its packages, and the job's variables and arguments."""
-    parts = (source, replace(state.job, name=""), state.facts, state.inherited)
-    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from unskip.trial.bench import Brief, Progress
 
 
 class Inquiry:
-    def __init__(self, workspace: Workspace, store: Store, run: LastRun, selected: Sequence[Skip]) -> None:
+    def __init__(
+        self, workspace: Workspace, store: Store, run: LastRun, selected: Sequence[Skip], **settings: Any
+    ) -> None:
+        """`settings` are further fields of the judge's Case."""
         self.errors: dict[str, str] = {}
         """The jobs that could not run."""
+        self.is_news = False
+        """Whether any test had to run."""
         self._workspace = workspace
         self._store = store
         self._run = run
-        self._keys = {state.job.name: evidence_key(run.source, state) for state in run.jobs}
-        self._stored = 0
+        self._at_hand: Collection[str] = ()
+        self._judgement: Judgement | None = None
         skips, reaches = workspace.around(selected)
-        self._evidence = {name: store.evidence(key) for name, key in self._keys.items()}
+        self.evidence = {state.job.name: store.evidence(keys.every(run.source, state)) for state in run.jobs}
         # A stored survey may speak of skips further afield, which an earlier run was about.
-        if not all(skip in skips for evidence in self._evidence.values() for skip in _mentioned(evidence)):
+        if not all(skip in skips for evidence in self.evidence.values() for skip in _mentioned(evidence)):
             skips = {skip.id: skip for skip in workspace.skips_in(workspace.tree.sources)}
+        for skip in {skip for evidence in self.evidence.values() for skip in _mentioned(evidence)} - skips.keys():
+            raise RefusedError(
+                f"The evidence speaks of a skip ({skip}) that is not found here, since the package that defines it is "
+                "missing. Install the project's test requirements, and run again."
+            )
         held = {name: kinds.held(skip, run.options.include) for name, skip in skips.items()}
         narrow = Narrower(workspace.scanner, skips).narrow
-        declared = support.declared(workspace.root)
+        declared, session = support.declared(workspace.root), os.urandom(4).hex()
         self._case = Case(
-            skips, selected, reaches, held, (), run.options, declared, narrow, set(run.named), os.urandom(4).hex()
+            skips, selected, reaches, held, (), run.options, declared, narrow, set(run.named), session, **settings
         )
 
-    @property
-    def keys(self) -> list[str]:
-        return list(self._keys.values())
+    def judgement(self) -> Judgement:
+        return self._judgement or self._judge(thrifty=False)
 
-    def judgement(self, *, thrifty: bool = False) -> Judgement:
+    def _judge(self, *, thrifty: bool) -> Judgement:
+        at_hand = set(self._at_hand) - self.errors.keys()
         jobs = [
-            Known(job.job, job.facts, self._evidence[name], self.errors.get(name, ""))
-            for name, job in ((state.job.name, state) for state in self._run.jobs)
+            Known(state.job, state.facts, self.evidence[name], self.errors.get(name, ""), name in at_hand)
+            for name, state in ((state.job.name, state) for state in self._run.jobs)
         ]
         return judge(replace(self._case, jobs=jobs, thrifty=thrifty))
 
     async def pursue(
-        self,
-        jobs: Collection[str],
-        progress: Progress,
-        workers: int,
-        deadline: float | None = None,
+        self, fleet: Fleet, jobs: Collection[str], progress: Progress, deadline: float | None = None
     ) -> bool:
         """Runs what the judge wants on these jobs. Returns whether it got to the end before the deadline."""
-        machine = Machine(workers)
-        benches = {state.job.name: self._bench(state, machine, progress) for state in self._run.jobs}
+        self._at_hand, self._judgement = jobs, None
+        ledger = Ledger(self._workspace, self._store, self._run, lambda job, new: self.evidence[job].add(new))
+        briefs = {state.job.name: self._brief(state) for state in self._run.jobs}
         while True:
-            wanted = self.judgement(thrifty=deadline is not None).wanted
-            runs = [run for run in wanted if run.job in jobs and run.job not in self.errors]
+            judgement = self._judge(thrifty=deadline is not None)
+            runs = [run for run in judgement.wanted if run.job in jobs and run.job not in self.errors]
             left = deadline - time.monotonic() if deadline else None
             if not runs or (left is not None and left <= 0):
+                self._judgement = None if runs else judgement
                 return not runs
-            runs, seconds = _next(runs, left, workers)
-            before = (self._stored, len(self.errors))
+            runs, seconds = _next(runs, left, fleet.workers)
+            before, self.is_news = ledger.stored, True
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    self.errors |= await carry_out(runs, benches)
-                if (self._stored, len(self.errors)) == before:
+                    broken = await fleet.carry_out(runs, briefs, ledger.record, progress)
+                self.errors |= {job: error for job, error in broken.items() if error}
+                if ledger.stored == before and not broken:
                     self.errors |= {run.job: "Its runs gave no evidence. This is a bug in unskip." for run in runs}
 
-    async def count(self, files: Sequence[str], progress: Progress, workers: int) -> dict[str, dict[str, Census]]:
-        """The census of these files on each job, taken where there is none yet."""
-        machine = Machine(workers)
-        benches = {state.job.name: self._bench(state, machine, progress) for state in self._run.jobs}
-        missing = {job: tuple(file for file in files if file not in self._evidence[job].censuses) for job in benches}
-        self.errors |= await carry_out([CensusRun(job, some) for job, some in missing.items() if some], benches)
-        return {job: self._evidence[job].censuses for job in benches}
-
-    def _bench(self, state: JobState, machine: Machine, progress: Progress) -> Bench:
-        name, case, root = state.job.name, self._case, self._workspace.root
-
-        secrets = self._workspace.secrets
-
-        def record(records: Sequence[Record]) -> None:
-            if _FULL in repr(records) and any(shutil.disk_usage(path).free < 2**24 for path in (root, gettempdir())):
-                raise JobError("The disk is full, so what the tests show means nothing. Free some space.")
-            records = list(map(secrets.scrubbed, records))
-            self._store.add(self._keys[name], records)
-            self._stored += len(records)
-            for new in records:
-                self._evidence[name].add(new)
-
-        return Bench(
-            job=secrets.revealed(state.job),
-            tree=self._workspace.tree,
-            cache=state_folder(root) / "cache",
-            machine=machine,
-            progress=progress,
-            patcher=self._workspace.patcher,
+    def _brief(self, state: JobState) -> Brief:
+        case = self._case
+        return Brief(
+            job=self._workspace.secrets.revealed(state.job),
             skips=case.skips,
             reaches=case.reaches,
             liftable=frozenset(skip for skip, held in case.held.items() if not held),
             named=self._run.named,
             timeout=case.options.timeout,
-            seed=int(self._keys[name][:7], 16) + 1,
+            seed=int(self._run.source[:7], 16) + 1,
             session=case.session,
-            record=record,
         )
 
 
 def _mentioned(evidence: Evidence) -> set[str]:
-    surveys = evidence.surveys.values()
+    surveys = evidence.every_survey
     on_import = {skip for survey in surveys for skip in survey.fired}
     return (
         on_import

@@ -13,6 +13,12 @@ MIGRATIONS = (
     CREATE INDEX records_by_key ON records (key);
     CREATE TABLE last_run (id INTEGER PRIMARY KEY CHECK (id = 1), body TEXT NOT NULL);
     """,
+    """
+    CREATE TABLE suites (source TEXT PRIMARY KEY, used INTEGER NOT NULL, body TEXT NOT NULL);
+    CREATE TABLE durations (command TEXT NOT NULL, job TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (command, job));
+    DROP INDEX records_by_key;
+    CREATE INDEX records_by_key ON records (key, kind);
+    """,
 )
 """Step N takes a file of format N to format N + 1. A released step never changes."""
 

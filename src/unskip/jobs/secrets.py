@@ -49,6 +49,8 @@ class Secrets:
         fragments = {
             value[at : at + _FRAGMENT] for value in self._aliases for at in range(max(len(value) - _FRAGMENT, 0) + 1)
         }
+        self._encoded = [msgspec.json.encode(fragment).decode()[1:-1] for fragment in fragments if fragment.isascii()]
+        self._encoded += [] if all(map(str.isascii, fragments)) else [""]
         self._fragments = re.compile(f"(?=({'|'.join(map(re.escape, fragments))}))") if fragments else None
 
     def scrub(self, text: str) -> str:
@@ -70,7 +72,12 @@ class Secrets:
                 return [walk(inner, is_prose) for inner in value]
             return self.scrub(value) if is_prose and isinstance(value, str) else value
 
-        return msgspec.convert(walk(msgspec.to_builtins(record), False), type(record)) if self._fragments else record
+        if not self._fragments or not self._may_hold_one(msgspec.json.encode(record).decode()):
+            return record
+        return msgspec.convert(walk(msgspec.to_builtins(record), False), type(record))
+
+    def _may_hold_one(self, encoded: str) -> bool:
+        return any(piece in encoded for piece in self._encoded)
 
     def conceal(self, text: str, shortest: int = _UNMISTAKABLE) -> str:
         """Unlike `scrub`, this can be undone, so it serves for the ids of tests that take a secret as a parameter."""

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from unskip.judge import confirm
+from unskip.judge import confirm, grid
 from unskip.judge.case import Case
 from unskip.judge.cover import Covers
-from unskip.judge.hearing import GO_ON, Hearing
+from unskip.judge.hearing import GO_ON, UNDER_WAY, Hearing
 from unskip.judge.narrowing import narrowed
 from unskip.judge.proof import Proofs
 from unskip.model.evidence import EXIT
@@ -31,30 +31,36 @@ def judge(case: Case) -> Judgement:
     hearings = [new or old for new, old in zip(narrower, whole, strict=True)]
     verdicts = [first[at] if hearing is whole[at] else hearing.verdict() for at, hearing in enumerate(hearings)]
     exploring: list[Run] = [*_surveys(case, whole), *_contrasts(case, whole), *_first_runs(whole)]
-    exploring += [] if case.options.quick or exploring else _first_runs(hearings)
-    unrepeated = [hearing for hearing in hearings if any(hearing.repeats.values())]
+    at_hand = {job.job.name for job in case.jobs if job.at_hand}
+    if not case.options.quick and not any(run.job in at_hand for run in exploring):
+        exploring += _first_runs([hearing for hearing, old in zip(hearings, whole, strict=True) if hearing is not old])
+    unrepeated = [hearing for hearing in hearings if any(map(hearing.repeats.get, at_hand))]
     repeating = _affordable(unrepeated, case.thrifty)
 
     # The confirming run goes on beside the repeats, in the hope that they pass.
     proven = {hearing.skip.id for hearing, verdict in zip(hearings, verdicts, strict=True) if verdict is None}
-    hoped = proven | {hearing.skip.id for hearing in repeating if hearing.hopeful}
+    hoped = proven | {h.skip.id for h in (*repeating, *(h for h in hearings if h.waits_for_others)) if h.hopeful}
     trials = {new.skip.id: list(_to_confirm(old)) for old, new in zip(whole, hearings, strict=True)}
-    standing = confirm.settle(case, hoped, trials, widen=not exploring and not unrepeated)
+    standing = confirm.settle(
+        case, hoped, trials, widen=not unrepeated and all(r.job not in at_hand for r in exploring)
+    )
     wanted = list(exploring)
     if not case.options.quick:
-        wanted += [*_repeats(repeating), *_rechecks([*whole, *hearings]), *standing.wanted]
+        wanted += _repeats([*repeating, *(hearing for hearing in hearings if hearing.waits_for_others)])
+        wanted += [*_rechecks([*whole, *hearings]), *standing.wanted] if case.confirms else []
 
     patch = standing
     if not standing.confirmed or not proven.issuperset(standing.lifted):
         patch = _best_so_far(case, proven - set(standing.blamed), trials)
     final = [_conclude(*each, standing, patch) for each in zip(whole, first, hearings, verdicts, strict=True)]
+    final = [replace(verdict, grid=grid.row(hearing)) for verdict, hearing in zip(final, whole, strict=True)]
     return Judgement(tuple(final), tuple(wanted), patch.runs)
 
 
 def _holding_allow_lists(case: Case) -> Case:
     """Only a survey shows that a list says where a test may run. It is a prerequisite unless it can take a job in."""
     parts = {
-        p for job in case.jobs for survey in job.evidence.surveys.values() for seen in survey.tests for p in seen.parts
+        p for job in case.jobs for survey in job.evidence.every_survey for seen in survey.tests for p in seen.parts
     }
     lists = {part.removesuffix("/+") for part in parts if part.endswith("/+")}
     widened = {part.partition("/+")[0] for part in parts if part.partition("/+")[2] not in ("", "cpu")}
@@ -100,8 +106,6 @@ def _surveys(case: Case, hearings: Sequence[Hearing]) -> Iterator[SurveyRun]:
         for hearing in filter(lambda hearing: hearing.covers and not hearing.skip.family, hearings):
             for file in hearing.covers[job.job.name].unsurveyed:
                 asked[file].add(hearing.skip.id)
-        for file in asked.keys() & job.evidence.surveys.keys():  # A new survey replaces the old one.
-            asked[file].update(case.reaches.keys() & job.evidence.surveys[file].asked)
         if asked:
             yield SurveyRun(job.job.name, {file: tuple(sorted(skips)) for file, skips in asked.items()})
 
@@ -161,6 +165,7 @@ def _conclude(
     patch: confirm.Standing,
 ) -> Verdict:
     """`whole` and `first` are of the skip as it stands, the other two of the edit that is proposed for it."""
+    first = None if whole.case.only_job else first
     if blame := standing.blamed.get(hearing.skip.id):
         victim = "the run" if blame.test == EXIT else blame.test
         why = f"Lifting it breaks {victim}: {blame.error}"
@@ -168,7 +173,9 @@ def _conclude(
             "needed", why, "Make its tests clean up after themselves.", f"lifting it breaks {victim}"
         )
     if verdict is not None:
-        return first or verdict
+        if first and hearing is not whole and verdict.cause in UNDER_WAY and not whole.case.options.quick:
+            return replace(first, advice=f"It could be narrowed to {hearing.skip.remains}. {GO_ON}")
+        return first or replace(verdict, skip=whole.skip)
     if hearing.skip.id not in patch.lifted:
         return whole.say("unproven", f"Its edit is proven, but {UNCONFIRMED}.", GO_ON, UNCONFIRMED)
     passed = [proof.tally for proofs in hearing.proofs.values() for proof in proofs if proof.tally.passes]
@@ -176,14 +183,15 @@ def _conclude(
     subject = "Its test" if len(tests) == 1 else f"Each of its {len(tests)} tests"
     jobs = ", ".join(f'"{job}"' for job, proofs in hearing.proofs.items() if proofs)
     times = count(min((tally.passes for tally in passed), default=0), "time")
-    if first is None:
+    if hearing.skip is whole.skip:
         why = hearing.moot or f"{subject} passed {times} on {jobs}."
         return replace(whole.say("stale", why, 'Run "unskip fix".'), change=hearing.skip)
     why = f"Narrowed to {hearing.skip.remains}, it lets {count(len(tests), 'test')} pass {times} on {jobs}."
     freed = hearing.say("too-wide", why).jobs
+    passing = {(job, tally.test) for job, tallies in freed.items() for tally in tallies}
     kept = {
-        job: [t for t in tallies if t.test not in tests and (t.failure or t.obstacle)]
-        for job, tallies in first.jobs.items()
+        job: [t for t in tallies if (job, t.test) not in passing and (t.failure or t.obstacle)]
+        for job, tallies in whole.say("too-wide", why).jobs.items()
     }
     tallies = {job: (*freed.get(job, ()), *kept[job]) for job in kept}
     return Verdict(whole.skip, "too-wide", why, 'Run "unskip fix".', jobs=tallies, change=hearing.skip)

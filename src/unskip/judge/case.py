@@ -17,6 +17,8 @@ class Known:
     evidence: Evidence
     error: str = ""
     """Why it cannot run."""
+    at_hand: bool = True
+    """Whether this command can gather evidence on it."""
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,7 @@ class Case:
     session: str = ""
     thrifty: bool = False
     """Whether to finish cheap proofs before starting on dear ones."""
+    confirms: bool = True
+    """False for a shard, whose patch is only a part."""
+    only_job: str = ""
+    """Lift skips on this job, and leave them as they are on all others."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from unskip.judge.case import Case, Known
 from unskip.model.evidence import EXIT, Confirmation, Question, Scope, class_of
 from unskip.model.runs import ConfirmRun, Trial
+from unskip.model.skips import whole_id
 
 ALLOWANCE = 120.0
 """Seconds that `auto` gives to the classes, again to the files, and again to the suite."""
@@ -48,11 +49,12 @@ def _round(
     case: Case, standing: Standing, trials: Mapping[str, Sequence[Trial]], *, widen: bool
 ) -> tuple[str, Blame] | None:
     required, wider = _questions(case, standing.lifted, trials)
-    standing.confirmed = True
+    standing.confirmed, at_hand = True, {job.job.name for job in case.jobs if job.at_hand}
     for question in (*required, *wider):
-        if question in wider and not standing.confirmed:
+        open_jobs = {run.job for run in standing.wanted if run.question not in wider}
+        if question in wider and open_jobs and (not at_hand or open_jobs & at_hand):
             break
-        for job in case.jobs:
+        for job in (job for job in case.jobs if case.only_job in ("", job.job.name)):
             run = job.evidence.confirmations.get(question)
             try:
                 if run is not None and (culprit := _culprit(job, run)):
@@ -74,7 +76,7 @@ def _questions(
 ) -> tuple[list[Question], list[Question]]:
     """The runs that a patch cannot do without, and those that widen them."""
     covered = [trial for skip in lifted for trial in trials[skip]]
-    edited = {case.skips[skip.partition("~")[0]].file for skip in lifted}
+    edited = {case.skips[whole_id(skip)].file for skip in lifted}
     files = tuple(sorted(edited | {trial.file for trial in covered}))
     if case.options.confirm != "auto":
         return [Question(lifted, Scope("file", files) if case.options.confirm == "file" else Scope("suite"))], []

@@ -34,14 +34,19 @@ class Cover:
 class Covers:
     def __init__(self, case: Case, job: Known) -> None:
         self._case = case
-        self._surveys = job.evidence.surveys
-        self._asked = {file: set(survey.asked) for file, survey in self._surveys.items()}
+        self._answers = {
+            (survey.file, skip): survey
+            for survey in job.evidence.every_survey
+            if not self._is_outdated(survey)
+            for skip in survey.asked
+        }
         self._fired: dict[str, tuple[str, ...]] = {}
         self._sightings: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
-        for file, survey in self._surveys.items():
+        for survey in job.evidence.every_survey:
             for seen in survey.tests:
                 for skip in (*seen.fired, *seen.clear, *seen.hidden):
-                    self._sightings[file, skip].append(seen)
+                    if self._answers.get((survey.file, skip)) is survey:
+                        self._sightings[survey.file, skip].append(seen)
                 self._fired[seen.test] = seen.fired
         self._contrasts = {
             skip: found for skip, found in job.evidence.contrasts.items() if not case.held.get(skip, "?")
@@ -56,8 +61,7 @@ class Covers:
             return self._by_contrast(skip)
         cover = Cover()
         for file in sorted(self._case.reaches[skip.id].files):
-            survey = self._surveys.get(file)
-            if not survey or skip.id not in self._asked[file] or self._is_outdated(survey):
+            if not (survey := self._answers.get((file, skip.id))):
                 cover.unsurveyed.append(file)
                 continue
             self._read_file(skip, survey, cover)

@@ -1,6 +1,6 @@
 """The verdict on one skip, short of confirming the patch. It follows the table in docs/verdicts.md."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -25,6 +25,8 @@ _HELD = {
     "design": "Its reason says that it is there by design.",
 }
 GO_ON = 'Run "unskip run" to go on.'
+STUCK = "it cannot be kept for the other jobs"
+UNDER_WAY = ("a job could not run", "not tried yet", "passes so far")
 
 
 def held_verdict(skip: Skip, held: str) -> Verdict:
@@ -43,6 +45,17 @@ class Hearing:
     """Filled in by `verdict`: the passes still wanted, on each job."""
     hopeful: bool = False
     """Set by `verdict`: whether those passes and a confirming run would make it stale."""
+    keeping: Sequence[Known] = ()
+    """For a narrowed skip, the jobs on which it stays."""
+    confined: bool = False
+    """Whether the edit changes nothing beyond these jobs, so that no other place can speak against it."""
+    stuck: bool = False
+    """Whether it would have to be so confined, and cannot be."""
+
+    @property
+    def waits_for_others(self) -> bool:
+        """Whether the jobs at hand have given it all their passes."""
+        return not any(self.repeats.get(job.job.name) for job in self.case.jobs if job.at_hand)
 
     @property
     def passes_needed(self) -> int:
@@ -52,7 +65,7 @@ class Hearing:
     def moot(self) -> str:
         """Why it can never apply again, if so."""
         covers = self.covers.values()
-        if not self._is_inactive() or self.skip.hold:
+        if not self._is_inactive() or self.skip.hold or self.case.only_job:
             return ""
         if all(cover.idle for cover in covers):
             return "It names no test, in a complete collection on every job."
@@ -80,7 +93,10 @@ class Hearing:
         if not self.covers:
             why = "It stands in library code that any test may reach, so its tests cannot be told apart."
             return self.say("unproven", why, 'Lift it with "fix --force", and run the suite.', "it is in library code")
-        if verdict := self._restrained() or self._failing() or self._unfinished():
+        if verdict := self._restrained() or self._failing():
+            return verdict
+        if verdict := self._unfinished():
+            self._go_ahead()
             return verdict
         if self._is_inactive():
             return self.say("inactive", "It applies on no job.", "Add a job on which it does, to try it.")
@@ -93,9 +109,9 @@ class Hearing:
         return f' on job "{job}"' if len(self.case.jobs) > 1 else ""
 
     def _is_inactive(self) -> bool:
-        return bool(self.covers) and all(self._is_inactive_on(job) for job in self.case.jobs)
+        return bool(self.covers) and all(map(self.is_inactive_on, self.case.jobs))
 
-    def _is_inactive_on(self, job: Known) -> bool:
+    def is_inactive_on(self, job: Known) -> bool:
         skip, cover = self.skip, self.covers[job.job.name]
         if cover.applies or cover.unsurveyed or cover.shadow or job.facts is None:
             return False
@@ -148,6 +164,19 @@ class Hearing:
                 return self.say("unproven", f"It has not been tried{self._on(name)} yet.", GO_ON, "not tried yet")
         return None
 
+    def _go_ahead(self) -> None:
+        """Where only jobs on other machines are left to try, this machine does its part without waiting."""
+        here = [job.job.name for job in self.case.jobs if job.at_hand]
+        if any(self.covers[job].unsurveyed or not all(proof.tried for proof in self.proofs[job]) for job in here):
+            return
+        self.repeats = {job: list(filter(None, map(self._repeat, self.proofs[job]))) for job in here}
+        self.hopeful = bool(self.skip.remains) and not any(
+            proof.tally.obstacle or (proof.tried and not self._can_reach_goal(proof)) for _, proof in self._every()
+        )
+
+    def _can_reach_goal(self, proof: Proof) -> bool:
+        return max(self._goal(proof), proof.tally.passes) >= self.passes_needed
+
     def stopped(self) -> dict[str, tuple[str, str]]:
         """Rule 4: the tests and files in its scope that ran on no job, each with a job and what stopped it there."""
         ran = {job: {p.trial.test for p in self.proofs[job] if p.tally.passes} for job in self.covers}
@@ -195,10 +224,15 @@ class Hearing:
 
     def beyond(self) -> str:
         """Rule 7: what it covers that no job shows."""
+        if self.confined:
+            return ""
         numbers = {int(part) for part in self.parts if part.isdigit()}
-        return width.beyond_the_jobs(self.skip, self.jobs, self.case.support.pythons, numbers)
+        return width.beyond_the_jobs(self.skip, self.jobs, self.case.support.pythons, numbers, self.keeping)
 
     def _elsewhere(self) -> Verdict | None:
+        if self.stuck:
+            why = "It passes here, but there is no way to write it for the other jobs alone."
+            return self.say("unproven", why, "Give the job a `when`, or edit it by hand.", STUCK)
         if beyond := self.beyond():
             advice = "Add a job for that, or narrow the skip to it."
             return self.say("unproven", f"It passes here, but {beyond}.", advice, "it points to where no job runs")
@@ -217,7 +251,7 @@ class Hearing:
         self.repeats = {job: list(filter(None, map(self._repeat, proofs))) for job, proofs in self.proofs.items()}
         live = [proof for _, proof in self._every() if not proof.tally.obstacle]
         fewest, needed = min(proof.tally.passes for proof in live), self.passes_needed
-        self.hopeful = all(self._goal(proof) >= needed or proof.tally.passes >= needed for proof in live)
+        self.hopeful = all(map(self._can_reach_goal, live))
         if not self.hopeful:
             why = f"It passed {count(fewest, 'time')}, but a reason that speaks of flakiness needs {needed} passes."
             return self.say("unproven", why, f"Run with --repeat {needed}.", "its reason speaks of flakiness")

@@ -96,15 +96,21 @@ _PYTHON = re.compile(r"\b(?:c?python|py) ?(?P<range>[<>]=?)? ?(3)\.?(\d\d|\d(?!\
 _OFF = ("", "0", "false", "no", "off")
 
 
-def unmet(skip: Skip, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]]) -> Iterator[tuple[str, str]]:
-    """Each place that the skip points to and none of these jobs stands for, with what points to it."""
+def unmet(
+    skip: Skip, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]], keeping: Sequence[Known] = ()
+) -> Iterator[tuple[str, str]]:
+    """Each place that the skip points to and none of these jobs stands for, with what points to it.
+
+    `keeping` holds the jobs that it is narrowed to. Each is all there is to know of the place that it is named for.
+    """
     said = kinds.words(skip)
     backends = [_said(f"the {name} backend", re.escape(name)) for name in _BACKEND.findall(said)]
     for place in (*PLACES, *backends):
         by_name = place.in_names and place.is_in(spaced(skip.target))
         if skip.remains and (place.is_in(spaced(skip.remains)) or _is_kept(place.name, skip)):
             continue
-        if (place.is_in(said) or by_name) and not any(_stands_for(job, place, skip) for job in jobs):
+        standing = [*jobs, *(() if place.facts else keeping)]
+        if (place.is_in(said) or by_name) and not any(_stands_for(job, place, skip) for job in standing):
             yield place.name, "reason" if place.is_in(said) else "test's name"
     if vague := _VAGUE.search(said):
         yield f'"{vague[0]}"', "reason"

@@ -35,7 +35,7 @@ class Proofs:
     def __init__(self, case: Case, job: Known) -> None:
         self._case = case
         self._evidence = job.evidence
-        self._exits_count = not any(survey.bad_exit for survey in job.evidence.surveys.values())
+        self._exits_count = not any(survey.bad_exit for survey in job.evidence.every_survey)
         every = (outcome for outcomes in job.evidence.outcomes.values() for outcome in outcomes)
         self._has_culprit = any(outcome.stage == "solo" and outcome.bad_exit for outcome in every)
         self._in_order: dict[str, list[Confirmation]] = defaultdict(list)

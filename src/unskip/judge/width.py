@@ -11,10 +11,14 @@ _RANGES = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 def beyond_the_jobs(
-    skip: Skip, jobs: Sequence[Known], pythons: Sequence[tuple[int, int]], parts: Collection[int]
+    skip: Skip,
+    jobs: Sequence[Known],
+    pythons: Sequence[tuple[int, int]],
+    parts: Collection[int],
+    keeping: Sequence[Known],
 ) -> str:
     """What the skip covers that these jobs, on which it applies, do not show. Empty if nothing."""
-    for place, source in places.unmet(skip, jobs, pythons):
+    for place, source in places.unmet(skip, jobs, pythons, keeping):
         return f"its {source} points to {place}, and no job stands for that"
     for number, part in enumerate(skip.parts):
         if number not in parts:

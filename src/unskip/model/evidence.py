@@ -1,6 +1,6 @@
 """What runs have shown. These records are stored: see docs/evidence.md before changing one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from unskip.model.skips import Instance
@@ -47,6 +47,8 @@ class Survey:
     bad_exit: str = ""
     named: bool = False
     """Whether the user had named the file."""
+    importing: float = 0
+    """Seconds that it took to collect."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,12 @@ class Stop:
 
 
 @dataclass(frozen=True, slots=True)
+class Failure:
+    message: str
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Census:
     """What becomes of the tests of one file with every skip in place."""
 
@@ -84,6 +92,36 @@ class Census:
     tests: dict[str, Stop | None] = field(default_factory=dict)
     bodies: tuple[tuple[str, int], ...] = ()
     """The file and first line of each function behind those tests."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """From here on, what only a run of the whole tests shows."""
+    failures: dict[str, Failure] = field(default_factory=dict)
+    reruns: dict[str, int] = field(default_factory=dict)
+    importing: float = 0
+    pending: tuple[str, ...] = ()
+    """Tests that were left to another shard."""
+
+    def status(self, test: str) -> str:
+        """Whether it passed or failed, or else the cause that stops it."""
+        stop = self.tests.get(test)
+        return "failed" if test in self.failures else stop.cause if stop else "passed"
+
+    def joined(self, later: "Census") -> "Census":
+        """Where both speak of a test, the later one holds, unless it did not select what this one ran."""
+        new = {
+            test: stop
+            for test, stop in later.tests.items()
+            if not (stop and stop.cause == "deselected" and test in self.tests)
+        }
+        tests = self.tests | new
+        return replace(
+            later if later.tests or not self.tests else self,
+            tests=tests,
+            bodies=tuple({*self.bodies, *later.bodies}),
+            seconds=self.seconds | later.seconds,
+            failures={test: why for test, why in self.failures.items() if test not in new} | later.failures,
+            reruns={test: times for test, times in self.reruns.items() if test not in new} | later.reruns,
+            pending=tuple(sorted({*self.pending, *later.pending} - tests.keys())),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,20 +209,24 @@ Record = Survey | Contrast | Census | Outcome | Confirmation
 class Evidence:
     """All that is known on one job, for one state of the source and its environment."""
 
-    surveys: dict[str, Survey] = field(default_factory=dict)
+    surveys: dict[str, list[Survey]] = field(default_factory=dict)
+    """By file. Each was asked about other skips."""
     contrasts: dict[str, Contrast] = field(default_factory=dict)
-    censuses: dict[str, Census] = field(default_factory=dict)
     outcomes: dict[tuple[str, tuple[str, ...]], list[Outcome]] = field(default_factory=dict)
     confirmations: dict[Question, Confirmation] = field(default_factory=dict)
 
     def add(self, record: Record) -> None:
         if isinstance(record, Survey):
-            self.surveys[record.file] = record
+            others = (old for old in self.surveys.get(record.file, ()) if not set(old.asked) <= set(record.asked))
+            self.surveys[record.file] = [*others, record]
         elif isinstance(record, Contrast):
             self.contrasts[record.skip] = record
-        elif isinstance(record, Census):
-            self.censuses[record.file] = record
         elif isinstance(record, Outcome):
             self.outcomes.setdefault((record.test, record.lifted), []).append(record)
-        else:
-            self.confirmations[record.question] = record
+        elif isinstance(record, Confirmation):
+            old = self.confirmations.get(record.question, record)
+            self.confirmations[record.question] = old if old.complete and not record.complete else record
+
+    @property
+    def every_survey(self) -> list[Survey]:
+        return [survey for surveys in self.surveys.values() for survey in surveys]

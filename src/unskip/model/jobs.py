@@ -8,6 +8,34 @@ Confirm = Literal["auto", "file", "suite"]
 
 
 @dataclass(frozen=True, slots=True)
+class Setup:
+    """Where a job runs, if not in an interpreter that is simply there, and what must hold there. See docs/jobs.md."""
+
+    requirements: tuple[str, ...] = ()
+    image: str = ""
+    recipe: str = ""
+    devices: tuple[str, ...] = ()
+    container_args: tuple[str, ...] = ()
+    rootfs: str = ""
+    qemu: str = ""
+    prefix: tuple[str, ...] = ()
+    checkout: str = ""
+    inputs: tuple[str, ...] = ()
+    registry: str = ""
+    artifacts: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    imports: dict[str, Literal["wheel", "checkout"]] = field(default_factory=dict)
+
+    @property
+    def is_built(self) -> bool:
+        return bool(self.requirements or self.recipe)
+
+    @property
+    def is_container(self) -> bool:
+        return bool(self.image or self.recipe)
+
+
+@dataclass(frozen=True, slots=True)
 class Job:
     name: str
     python: str
@@ -18,6 +46,11 @@ class Job:
     """Paths that the sandbox leaves open, beside the usual ones."""
     memory: int = 0
     """Bytes for one interpreter and all that it starts. 0 stands for a share of the machine."""
+    setup: Setup | None = None
+    when: str = ""
+    """An expression that is true in a test file on this job, and on no other."""
+    scripts: tuple[str, ...] = ()
+    """Patterns of the test files that are run as programs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +76,21 @@ class JobState:
     facts: Facts | None
     inherited: dict[str, str]
     """A digest of each variable that it takes from its shell."""
+    installed: tuple[str, ...] = ()
+    """Each package as NAME-VERSION. Unlike `facts.packages`, it is the same on every machine that has them."""
+    origin: Literal["here", "elsewhere", "reported"] = "here"
+    """Where its evidence was made: here, by unskip on another machine, or by a command of the team's own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    """One part of a job's work."""
+
+    index: int
+    count: int
+    job: str = ""
+    plan: str = ""
+    """A digest of the whole split. Shards fit together only if they agree on it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Runs that the judge still wants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unskip.model.evidence import Question
 
@@ -34,6 +34,30 @@ class CensusRun:
 
 
 @dataclass(frozen=True, slots=True)
+class Portion:
+    """The tests of a file that fall to one shard: those with these names, or with `rest` all but those."""
+
+    file: str
+    seconds: float
+    """What it is expected to take."""
+    names: frozenset[str] = field(default_factory=frozenset)
+    rest: bool = True
+
+    def holds(self, name: str) -> bool:
+        return (name in self.names) != self.rest
+
+
+@dataclass(frozen=True, slots=True)
+class SuiteRun:
+    job: str
+    portions: tuple[Portion, ...]
+    scripts: tuple[str, ...]
+    others: bool
+    """Whether to run what pytest finds beyond the files that `known` lists, such as doctests."""
+    known: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class AloneRun:
     job: str
     trials: tuple[Trial, ...]
@@ -64,4 +88,4 @@ class ConfirmRun:
     question: Question
 
 
-Run = SurveyRun | ContrastRun | CensusRun | AloneRun | RepeatRun | ConfirmRun
+Run = SurveyRun | ContrastRun | CensusRun | SuiteRun | AloneRun | RepeatRun | ConfirmRun

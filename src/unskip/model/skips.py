@@ -78,6 +78,11 @@ class Skip:
         return [part for beacon in self.beacons for part in beacon.parts]
 
 
+def whole_id(skip: str) -> str:
+    """The id of the skip that a narrowed one was made from."""
+    return skip.partition("~")[0]
+
+
 @dataclass(frozen=True, slots=True)
 class Instance:
     """A test, as much as narrowing needs to know of it."""
@@ -100,7 +105,7 @@ class Narrowing:
     admit: str = ""
     """A name to add to its list of what is allowed."""
     only: tuple[str, ...] = ()
-    """Conditions to confine it to."""
+    """Conditions to confine it to, within its own."""
     kept: tuple[Instance, ...] = ()
     freed: tuple[Instance, ...] = ()
 

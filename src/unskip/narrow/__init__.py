@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from unskip.model.skips import Narrowing, Skip
-from unskip.narrow import conditions, entries, tests
+from unskip.narrow import conditions, entries, places, tests
 from unskip.narrow.draft import Draft
 from unskip.scan import Scanner
 from unskip.scan.modules import Module
@@ -43,5 +43,5 @@ class Narrower:
         if how.admit:
             return conditions.admit(module, sites[skip.id], skip, how.admit)
         if how.only:
-            return conditions.confine(module, sites[skip.id], skip, how.only)
+            return places.confine(module, sites[skip.id], skip, how.only)
         return tests.move(module, sites[skip.id], skip, how)

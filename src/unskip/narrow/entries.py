@@ -31,7 +31,7 @@ def lengthen(document: Document, skip: Skip, how: Narrowing) -> Draft | None:
         return None
     before = document.data[document.line_start(edit.span[0]) : edit.span[0]].decode()
     comma = "," if written[0] in "\"'(" else ""
-    newline = "\r\n" if b"\r\n" in document.data else "\n"
+    newline = document.newline.decode()
     gap = " and " if edit.node == "term" else comma + (" " if before.strip() else newline + before)
     new = gap.join(written.replace(skip.pattern, entry, 1) for entry in entries)
     return Draft((replace(edit, text=new),), ", ".join(entries))

@@ -8,6 +8,7 @@ from tree_sitter import Node
 from unskip import syntax
 from unskip.model.skips import Edit, Instance, Skip
 from unskip.narrow.draft import MOST_PIECES, indent_of, insert, moved, quoted, step_of, under
+from unskip.narrow.places import both
 from unskip.patch.splices import Splice, apply
 from unskip.scan.modules import Module
 from unskip.scan.site import Site, edit_of
@@ -161,6 +162,4 @@ def tighten(module: Module, site: Site, function: Node, kept: Instances, freed: 
     arm = parent(block)
     if arm.type != "if_statement" or arm.child_by_field_name("alternative") or len(children(block)) > 1:
         return None
-    condition = field(arm, "condition")
-    loose = condition.type in ("boolean_operator", "conditional_expression") and " or " in text(condition)
-    return edit_of(condition, f"({text(condition)}) and {test}" if loose else f"{text(condition)} and {test}")
+    return edit_of(field(arm, "condition"), both(text(field(arm, "condition")), test))

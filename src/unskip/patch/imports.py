@@ -1,4 +1,4 @@
-"""Adds an import where a person would: among the standard library's, in order."""
+"""Adds an import where a person would: among the standard library's in order, or after the others."""
 
 import sys
 
@@ -18,6 +18,10 @@ def add(document: Document, module: str) -> Document:
     line = f"import {module}".encode() + newline
     head = statements[syntax.is_docstring(statements[0]) :]
     head = [node for node in head if node.type != "future_import_statement"]
+    imports = [node for node in head if node.type.startswith("import")]
+    if module not in sys.stdlib_module_names and imports:
+        at = document.next_line(imports[-1].end_byte)
+        return Document(apply(document.data, [Splice(at, at, line)]), document.encoding)
     standard = []
     for node in head:
         if not node.type.startswith("import") or _module(node) not in sys.stdlib_module_names:

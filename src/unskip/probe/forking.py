@@ -19,14 +19,17 @@ def is_safe() -> bool:
         return False
     if any(os.path.realpath(link).startswith(_DEVICES) for link in glob.glob("/proc/self/fd/*")):
         return False
-    if _threads() > 1:
+    if _threads() > _OWN_THREADS:
         # Some pools, such as OpenBLAS's, stop their threads for a fork and start them again when needed.
         run(lambda: None)
-    return _threads() == 1
+    return _threads() <= _OWN_THREADS
 
 
 def _threads() -> int:
     return len(glob.glob("/proc/self/task/*"))
+
+
+_OWN_THREADS = 1 + int(os.environ.pop("UNSKIP_EMULATOR_THREADS", 0))
 
 
 def run(work: Callable[[], object]) -> int:

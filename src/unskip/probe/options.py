@@ -18,7 +18,6 @@ _OVERRIDES: dict[str, object] = {
     "stepwise": False,
     "lf": False,
     "runxfail": False,
-    "reruns": 0,
     # unskip spreads and isolates tests itself.
     "numprocesses": 0,
     "dist": "no",
@@ -57,6 +56,8 @@ class Options:
         for name, value in _OVERRIDES.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
+        if self._request["watch"] is None and hasattr(config.option, "reruns"):
+            config.option.reruns = 0  # The ordinary suite keeps its second chances. A trial has none.
         config.option.basetemp = os.path.join(self._request["scratch"], "tmp")
         if getattr(config.option, "randomly_seed", None) == "default":
             config.option.randomly_seed = self._request["seed"]

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import gc
 import hashlib
+import marshal
 import os
 import signal
 import sys
 from typing import Any
 
+from . import soundness
 from .channel import Channel
 from .overlay import Overlay, write_whole
+from .soundness import Origins
 
 
 def _store(cache: str, file: str, content: bytes) -> str:
@@ -47,13 +50,19 @@ def main() -> int:
     gc.disable()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     channel = Channel()
-    request = channel.receive()
+    with open(os.environ.pop("UNSKIP_ORDERS"), "rb") as orders:
+        request = {**marshal.load(orders), **channel.receive()}
+    origins = Origins(request["imports"])
+    if flaw := soundness.hollow(request["artifacts"], request["checks"]) or origins.misplaced():
+        channel.send("refused", cause=flaw)
+        return 0
     overlay = _overlay(request)
 
     import pytest
 
     from .collection import Collection
     from .options import Options
+    from .recorder import Recorder
     from .server import Server
     from .survey import Listener
     from .writes import Writes
@@ -62,8 +71,10 @@ def main() -> int:
     collection = Collection(channel, request)
     listener = Listener(request["survey"], collection) if request["survey"] else None
     writes = Writes(request["writable"], [request["scratch"], request["cache"]])
-    plugins = [Options(request), collection, Server(channel, collection, overlay, listener, writes)]
+    recorder = Recorder(request["watch"]) if request["watch"] is not None else None
+    server = Server(channel, collection, overlay, origins, listener, recorder, writes)
+    plugins = [Options(request), collection, server, listener, recorder]
     cache = os.path.join(request["scratch"], "pytest-cache")
     args = ["-o", f"cache_dir={cache}", *(["--assert=plain"] if listener else []), *request["args"]]
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *request["args"]]
-    return int(pytest.main(args, plugins=[*plugins, *([listener] if listener else [])]))
+    return int(pytest.main(args, plugins=list(filter(None, plugins))))

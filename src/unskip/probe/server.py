@@ -17,6 +17,8 @@ from .channel import Channel
 from .collection import Collection
 from .outcomes import Reports
 from .overlay import Overlay
+from .recorder import Recorder
+from .soundness import Origins
 from .survey import Listener
 from .tracing import TraceFunction, Tracer, tracing
 from .writes import Writes
@@ -30,9 +32,13 @@ class Server:
         channel: Channel,
         collection: Collection,
         overlay: Overlay,
+        origins: Origins,
         listener: Listener | None,
+        recorder: Recorder | None,
         writes: Writes,
     ) -> None:
+        self._origins = origins
+        self._recorder = recorder
         self._writes = writes
         self._channel = channel
         self._collection = collection
@@ -45,6 +51,9 @@ class Server:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         gc.freeze()
         gc.enable()
+        if flaw := self._origins.misplaced():
+            self._channel.send("refused", cause=flaw)
+            return True
         self._collection.items.update((item.nodeid, item) for item in session.items)
         self._channel.send(
             "collected",
@@ -52,6 +61,7 @@ class Server:
             states=self._collection.states,
             shadowed=self._shadowed(),
             **(self._listener.collected() if self._listener else {}),
+            **(self._recorder.collected(self._collection.items) if self._recorder else {}),
         )
         forks = None
         while command := self._channel.receive():
@@ -111,6 +121,8 @@ class Server:
                 outcome["trace"] = tracer.report()
         elif outcome["status"] == "skipped":
             outcome["marked"] = any(standing.stops(item))
+        if self._recorder:
+            outcome["tested"] = self._recorder.tested.pop(item.nodeid, None)
         if self._listener:
             outcome["sighting"] = self._listener.end(item)
         self._channel.send("outcome", **outcome)

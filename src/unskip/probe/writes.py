@@ -20,9 +20,10 @@ _EVENTS = {
 _SHARING = {"socket.bind", "socket.connect", "subprocess.Popen", "os.system", "sqlite3.connect"}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC | os.O_CREAT
 _REFUSAL = re.compile(
-    r"^.*(?:Permission denied|readonly database|unable to open database|Invalid cross-device).*$", re.M
+    r"^.*(?:Permission denied|Read-only file system|readonly database|unable to open database|Invalid cross-device).*$",
+    re.M,
 )
-_PATH = re.compile(r"""['"`‘]([^'"`’\n]+)['"’]|([\w./~-]+): (?:cannot \w+: )?Permission denied""")
+_PATH = re.compile(r"""['"`‘]([^'"`’\n]+)['"’]|([\w./~-]+): (?:cannot \w+: )?(?:Permission denied|Read-only file)""")
 
 
 class Writes:
@@ -70,7 +71,10 @@ class Writes:
         is_open = any(os.path.join(one, "").startswith(self._writable) for one in (near, real))
         if is_open or "__pycache__" in real or path.startswith(("/dev/std", "/dev/fd/")):
             return ""
-        return real if os.access(real if os.path.lexists(real) else os.path.dirname(real), os.W_OK) else ""
+        there = real if os.path.lexists(real) else os.path.dirname(real)
+        # A container gets the checkout as a read-only mount.
+        mounted = os.path.exists(there) and os.statvfs(there).f_flag & os.ST_RDONLY and real.startswith(os.getcwd())
+        return real if mounted or os.access(there, os.W_OK) else ""
 
     def denied(self, output: str, *, passed: bool) -> str:
         """What the test could not write. Native code and other programs show it only in what they print."""

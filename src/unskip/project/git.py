@@ -18,7 +18,7 @@ class Commit:
 def _git(root: Path, *args: str) -> bytes:
     """The output, or nothing where there is no git or no repository."""
     try:
-        return subprocess.run(["git", *args], cwd=root, capture_output=True, check=True).stdout
+        return subprocess.run(["git", "--no-optional-locks", *args], cwd=root, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         return b""
 
@@ -30,6 +30,12 @@ def listed(root: Path, *which: str) -> list[str]:
 def prefix(root: Path) -> str:
     """The path from the top of the repository to the root, which `git apply` expects in a diff."""
     return os.fsdecode(_git(root, "rev-parse", "--show-prefix")).strip("\n")
+
+
+def head(root: Path) -> str:
+    """The commit, with `+changes` if a tracked file differs from it."""
+    commit = _git(root, "rev-parse", "HEAD").decode().strip()
+    return commit + "+changes" * bool(commit and _git(root, "status", "--porcelain", "--untracked-files=no"))
 
 
 def blame(root: Path, file: str, lines: list[int]) -> dict[int, Commit]:

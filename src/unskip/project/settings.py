@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -10,13 +10,50 @@ from unskip.errors import UnskipError
 from unskip.model.jobs import Confirm, Kind
 
 
-class JobSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    pass
+
+
+class JobSettings(_Table, frozen=True):
     python: str | None = None
     env: dict[str, str] = {}
     args: tuple[str, ...] = ()
+    when: str = ""
+    scripts: tuple[str, ...] = ()
+    # As in `model.jobs.Setup`.
+    requirements: tuple[str, ...] = ()
+    image: str = ""
+    recipe: str = ""
+    devices: tuple[str, ...] = ()
+    container_args: tuple[str, ...] = ()
+    rootfs: str = ""
+    qemu: str = ""
+    prefix: tuple[str, ...] = ()
+    checkout: str = ""
+    inputs: tuple[str, ...] = ()
+    registry: str = ""
+    artifacts: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    imports: dict[str, Literal["wheel", "checkout"]] = {}
+    resources: dict[str, Annotated[float, msgspec.Meta(gt=0)]] = {}
+    # For the bot.
+    on_push: bool = False
+    runs_on: str | tuple[str, ...] = "ubuntu-latest"
+    workflow: str = ""
+    trigger: tuple[str, ...] = ()
 
 
-class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class CheckSettings(_Table, frozen=True):
+    require: tuple[Literal["reason", "issue", "no-new-dark"], ...] = ("reason",)
+
+
+class BotSettings(_Table, frozen=True):
+    name: str = "unskip"
+    propose_every_hours: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    budget_minutes: Annotated[float, msgspec.Meta(gt=0)] = 60
+
+
+class Settings(_Table, frozen=True):
     repeat: Annotated[int, msgspec.Meta(ge=1)] = 20
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 60
     confirm: Confirm = "auto"
@@ -24,8 +61,14 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     decorators: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
-    memory_gb: Annotated[float, msgspec.Meta(gt=0)] | None = msgspec.field(default=None, name="memory-gb")
+    memory_gb: Annotated[float, msgspec.Meta(gt=0)] | None = None
     jobs: dict[str, JobSettings] = {}
+    check: CheckSettings = CheckSettings()
+    bot: BotSettings = BotSettings()
+
+    @property
+    def matrix(self) -> dict[str, JobSettings]:
+        return self.jobs or {"local": JobSettings()}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -46,6 +89,7 @@ def load(root: Path) -> Settings:
             table = msgspec.convert(table.get("tool", {}), dict).get("unskip", {})
         return msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
-        keys, job_keys = ", ".join(Settings.__struct_encode_fields__), ", ".join(JobSettings.__struct_fields__)
         cause = str(error).replace("$.", "")
-        raise UnskipError(f"{where}: {cause}. The keys are {keys}; a job takes {job_keys}.") from None
+        tables = {"`jobs": JobSettings, "`check": CheckSettings, "`bot": BotSettings}
+        kind = next((kind for start, kind in tables.items() if f"at {start}" in cause), Settings)
+        raise UnskipError(f"{where}: {cause}. The keys are {', '.join(kind.__struct_encode_fields__)}.") from None

@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from unskip.model.files import is_options, may_be_list
-from unskip.project import git
+from unskip.model.files import is_options, is_test_code, may_be_list
+from unskip.project import git, hashes
 
 _ROOT_FILES = ("unskip.toml", "pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "setup.py")
 LARGEST_FILE = 16 * 2**20
@@ -83,6 +84,9 @@ class Tree:
         """Whether the settings name the file as a list of skipped tests."""
         return any(fnmatchcase(file, pattern) for pattern in self._lists)
 
+    def matching(self, patterns: Sequence[str]) -> list[str]:
+        return [file for file in self.modules if any(fnmatchcase(file, pattern) for pattern in patterns)]
+
     def _walk(self, top: str) -> Iterator[str]:
         for folder, subfolders, names in os.walk(self.root / top):
             path = Path(folder)
@@ -93,21 +97,37 @@ class Tree:
             else:
                 yield from ((path / name).relative_to(self.root).as_posix() for name in names)
 
+    def everything(self) -> list[str]:
+        """All that tests may need in another place: what git does not ignore, and what is built beside the source."""
+        tracked = git.listed(self.root, "--cached", "--recurse-submodules")
+        walked = set(self._walk(""))
+        new = walked & set(git.listed(self.root, "--others", "--exclude-standard")) if tracked else walked
+        folders = {os.path.dirname(file) for file in self.modules}
+        made = (file for file in walked if file.endswith((".py", *_BUILT)) and os.path.dirname(file) in folders)
+        names = {*self.files, *tracked, *new, *made}
+        return sorted(name for name in names if os.path.isfile(self.root / name) or os.path.islink(self.root / name))
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file that can be read."""
+        return hashes.of(self.root, self.files)
+
+    @cached_property
     def digest(self) -> str:
-        """Changes whenever the source does, or an extension module built beside it."""
-        digest = hashlib.sha256()
-        for file in self.files:
-            if file.endswith(_SOURCE) and self.peek(file):
-                content = hashlib.sha256(self.peek(file))
-            elif os.access(self.root / file, os.R_OK):
-                with open(self.root / file, "rb") as stream:
-                    content = hashlib.file_digest(stream, "sha256")
-            else:
-                continue
-            digest.update(os.fsencode(file) + content.digest())
-        for folder in sorted({os.path.dirname(file) for file in self.modules}):
-            for name in sorted(os.listdir(self.root / folder)):
-                if name.endswith(_BUILT):
-                    status = os.lstat(self.root / folder / name)
-                    digest.update(os.fsencode(f"{folder}/{name} {status.st_size} {status.st_mtime_ns}"))
-        return digest.hexdigest()
+        """Changes whenever the source does, and is the same on every machine."""
+        parts = (os.fsencode(file) + bytes.fromhex(content) for file, content in self.hashes.items())
+        return hashlib.sha256(b"".join(parts)).hexdigest()
+
+    @cached_property
+    def built(self) -> list[str]:
+        """The size and time of each extension module beside the source."""
+        folders = sorted({os.path.dirname(file) for file in self.modules})
+        names = (f"{folder}/{name}" for folder in folders for name in sorted(os.listdir(self.root / folder)))
+        found = {name: os.lstat(f"{self.root}/{name}") for name in names if name.endswith(_BUILT)}
+        return [f"{name} {status.st_size} {status.st_mtime_ns}" for name, status in found.items()]
+
+    @cached_property
+    def packages(self) -> list[str]:
+        """The names of the packages under test."""
+        found = (re.fullmatch(r"(?:src/)?(\w+)/__init__\.py", file) for file in self.modules)
+        return [match[1] for match in found if match and not is_test_code(match[1])]

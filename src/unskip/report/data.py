@@ -8,7 +8,7 @@ from typing import Any
 
 from unskip.judge import kinds
 from unskip.model.skips import Problem, Skip
-from unskip.model.verdicts import Dark, Result, Tally, Verdict
+from unskip.model.verdicts import Dark, Result, Suite, Tally, Verdict
 from unskip.project.git import Commit
 
 Json = dict[str, Any]
@@ -45,6 +45,9 @@ def verdict(found: Verdict, commits: Mapping[str, Commit] | None = None) -> Json
         "cause": found.cause,
         "passing": found.passing,
         "failing": found.failing,
+        "grid": found.grid,
+        "spread": found.spread or None,
+        "narrowed_to": (found.change and found.change.remains) or None,
         "jobs": {job: list(map(_tally, tallies)) for job, tallies in found.jobs.items()},
     }
 
@@ -52,6 +55,19 @@ def verdict(found: Verdict, commits: Mapping[str, Commit] | None = None) -> Json
 def dark(tests: Sequence[Dark], errors: Mapping[str, str]) -> Json:
     found = [{"id": t.test, "file": t.file, "jobs": {job: asdict(stop) for job, stop in t.jobs.items()}} for t in tests]
     return {"tests": found, "errors": errors}
+
+
+def suite(found: Suite) -> Json:
+    jobs = [
+        {
+            "name": state.job.name,
+            "facts": state.facts and asdict(state.facts),
+            "counts": found.counts(state.job.name),
+            "failures": [{"id": test, **asdict(why)} for test, why in found.failures(state.job.name).items()],
+        }
+        for state in found.jobs
+    ]
+    return {"jobs": jobs, "errors": found.errors}
 
 
 def listing(skips: Sequence[Skip], problems: Sequence[Problem], commits: Mapping[str, Commit] | None) -> Json:

@@ -8,6 +8,7 @@ from unskip.model.evidence import Confirmation
 from unskip.model.jobs import JobState
 from unskip.model.skips import Problem, Skip
 from unskip.model.verdicts import Result, Verdict, count
+from unskip.report import grid
 from unskip.report.listing import said
 from unskip.report.page import COLOURS, Page
 
@@ -30,6 +31,7 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
         _proven(page, verdicts)
     if proven:
         _proof(page, proven, result, diff)
+    grid.show(page, result.judgement.verdicts, [state.job.name for state in result.jobs])
     sections: dict[str, Callable[[Page, list[Verdict]], None]] = {
         "needed": _needed,
         "flaky": _flaky,
@@ -44,7 +46,7 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
     total = count(len(result.judgement.verdicts), "skip")
     counts = [(f"{len(by_name[name]):,} {name}", colour) for name, colour in COLOURS.items() if by_name[name]]
     pieces = [piece for found in counts for piece in (", ", found)][1:]
-    page.line((total, "bold"), ": " if pieces else "", *pieces, f" ({_duration(seconds)})")
+    page.line((total, "bold"), ": " if pieces else "", *pieces, f" ({duration(seconds)})")
     if problems:
         page.line(f"{count(len({problem.file for problem in problems}), 'file')} could not be read in full.")
     for job, error in result.errors.items():
@@ -52,13 +54,15 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
     if result.stopped:
         cause = "The budget ran out" if result.stopped == "budget" else "Interrupted"
         page.line(f"{cause}. The evidence is kept, and the next run goes on from it.")
-    if proven:
+    if result.shard:
+        page.line(f'This is shard {result.shard.index}/{result.shard.count}. Join the shards with "unskip merge".')
+    elif proven:
         page.line('Apply the patch with "', ("unskip fix", "bold"), '". See the evidence with "unskip why FILE:LINE".')
     elif counts and not result.errors:
         page.line('Nothing is proven stale. See the evidence with "unskip why FILE:LINE".')
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
 
 
@@ -73,12 +77,12 @@ def _more(page: Page, number: int, what: str, indent: str = "  ") -> None:
 
 
 def _proven(page: Page, verdicts: list[Verdict]) -> None:
-    tests = count(len({test for verdict in verdicts for test in verdict.passing}), "test")
+    tests = count(len({tally.test for verdict in verdicts for tally in verdict.freed}), "test")
     _heading(page, verdicts, f"{'removing' if verdicts[0].name == 'stale' else 'narrowing'} them turns {tests} back on")
     for verdict in verdicts[:_MOST_STALE]:
         skip = verdict.skip
         note = f"narrowed to {verdict.change.remains}" if verdict.change and verdict.change.remains else said(skip)
-        note = note if verdict.passing else verdict.why
+        note = note if verdict.freed else verdict.why
         page.line((f"  {skip.site}  ", "cyan"), (f"{skip.target or '(module)'}  ", "bold"), note, clip=True)
     _more(page, len(verdicts) - _MOST_STALE, "")
     page.line()
@@ -94,7 +98,11 @@ def _proof(page: Page, verdicts: list[Verdict], result: Result, diff: bytes) -> 
             for tally in v.jobs.get(state.job.name, ())
             if tally.passes and not tally.failure
         ]
-        proof = f"each test passed {count(min(passes), 'time')}, in as many interpreters" if passes else "none applies"
+        proof = (
+            f"each test passed {count(min(passes), 'time')}, in as many interpreters"
+            if passes
+            else "no test is turned on here"
+        )
         page.line(f"  Proof on {describe_job(state)}: {proof}.")
         page.line(f"  {confirmed(result.judgement.confirmations.get(state.job.name, ()))}")
     everywhere = sum(bool(v.passing and v.change and not _looks_at_the_job(v.change)) for v in verdicts)
@@ -126,6 +134,8 @@ def confirmed(runs: Sequence[Confirmation]) -> str:
         "file": "the affected files",
         "suite": "the whole suite",
     }
+    if not any(run.complete for run in runs):
+        return "Its edits change nothing here."
     whole = [run for run in runs if run.complete][-1]
     wider = [run for run in runs[runs.index(whole) + 1 :] if not run.complete]
     parts = [f"{names[whole.question.scope.extent]} ({count(whole.ran, 'test')})"]

@@ -1,5 +1,6 @@
 """`why` on the terminal: all that is known of a skip."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from unskip.model.evidence import Confirmation
@@ -47,7 +48,7 @@ def show(
     page.line()
 
 
-def show_test(subject: str, dark: Sequence[Dark]) -> None:
+def show_test(subject: str, dark: Sequence[Dark], ran: Mapping[str, Mapping[str, str]]) -> None:
     page = Page()
     for test in dark[:_MOST_TESTS]:
         page.line((test.test, "bold"), " checks nothing on any job:")
@@ -57,6 +58,10 @@ def show_test(subject: str, dark: Sequence[Dark]) -> None:
         page.line((f"… and {len(dark) - _MOST_TESTS:,} more: see --format json.", "dim"))
     if not dark:
         page.line((subject, "bold"), " runs on at least one job.")
+        for job, tests in ran.items():
+            endings = Counter(tests.values()).most_common(_MOST_TESTS)
+            said = "; ".join(f"{number} × " * (len(tests) > 1) + ending for ending, number in endings)
+            page.line(f"  {job}: {said or 'not collected'}", clip=True)
     page.line()
 
 

@@ -88,10 +88,20 @@ def expanded(found: list[Clause], names: Names, false: Collection[Node] = ()) ->
         # pytest evaluates a condition that is given as text, in place or in a variable.
         if re.fullmatch(r"""[( ]*("[^"]*" ?|'[^']*' ?)+[ )]*""", found):
             with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-                return str(ast.literal_eval(found))
+                return _expand_text(clause.module, str(ast.literal_eval(found)), names)
         return found
 
     return " and ".join(clause.write(f"({meaning(clause)})", alone=True) for clause in found)
+
+
+def _expand_text(module: Module, condition: str, names: Names) -> str:
+    """It sees the module's globals, as a last statement of the file would."""
+    if not any(word in module.top.names for word in re.findall(r"\w+", condition)):
+        return condition
+    longer = Module(module.file, syntax.Document(module.document.data + f"\n({condition})\n".encode()))
+    last = children(longer.document.root)[-1]
+    is_read = last.start_byte > len(module.document.data) and last.type == "expression_statement"
+    return expand(longer, children(last)[0], names) if is_read else condition
 
 
 def inner_guards(form: Form, names: Names) -> list[str]:

@@ -2,19 +2,20 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from unskip.errors import JobError
-from unskip.model.runs import AloneRun, CensusRun, ConfirmRun, ContrastRun, RepeatRun, Run, SurveyRun
-from unskip.trial import alone, census, confirm, contrast, repeat, survey
+from unskip.model.runs import AloneRun, CensusRun, ConfirmRun, ContrastRun, RepeatRun, Run, SuiteRun, SurveyRun
+from unskip.trial import alone, census, confirm, contrast, repeat, suite, survey
 from unskip.trial.bench import Bench
 
 # A confirming run is one long process, so it starts first and the short ones fill the other cores.
-_ORDER = (ConfirmRun, ContrastRun, SurveyRun, CensusRun, AloneRun, RepeatRun)
+_ORDER = (ConfirmRun, ContrastRun, SurveyRun, CensusRun, SuiteRun, AloneRun, RepeatRun)
 
 
-async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[str, str]:
+async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[str, JobError]:
     """Returns the jobs that could not run, each with its error."""
-    broken: dict[str, str] = {}
+    broken: dict[str, JobError] = {}
 
     async def one(run: Run) -> None:
         bench = benches[run.job]
@@ -26,6 +27,8 @@ async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[s
                     await contrast.carry_out(run, bench)
                 case CensusRun():
                     await census.carry_out(run, bench)
+                case SuiteRun():
+                    await suite.carry_out(run, bench)
                 case AloneRun():
                     await alone.carry_out(run, bench)
                 case RepeatRun():
@@ -33,7 +36,7 @@ async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[s
                 case ConfirmRun():
                     await confirm.carry_out(run, bench)
         except* JobError as errors:
-            broken[run.job] = str(_first(errors))
+            broken[run.job] = cast(JobError, _first(errors))
 
     try:
         async with asyncio.TaskGroup() as group:

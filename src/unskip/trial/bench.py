@@ -4,9 +4,10 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
 from typing import Protocol, TypeVar
 
+from unskip.jobs.hosts import Host
 from unskip.model.evidence import Record
 from unskip.model.jobs import Job
 from unskip.model.skips import Reach, Skip
@@ -22,6 +23,14 @@ class Progress(Protocol):
     def advance(self, stage: str, result: str = "") -> None: ...
 
 
+class Quiet:
+    def expect(self, stage: str, count: int) -> None:
+        pass
+
+    def advance(self, stage: str, result: str = "") -> None:
+        pass
+
+
 @dataclass
 class Machine:
     """The cores, and the tests that are running on them."""
@@ -31,33 +40,43 @@ class Machine:
     turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     """A test that holds a port or a file of a fixed name would fail beside another run of itself."""
     running: Counter[str] = field(default_factory=Counter)
+    crowded: bool = False
+    """Whether other processes may be running the same tests here, unseen."""
 
     def __post_init__(self) -> None:
         self.cores = asyncio.Semaphore(self.workers)
 
 
 @dataclass(frozen=True)
-class Bench:
+class Brief:
+    """What the runs on one job are about. It is plain data, so that it can be sent to a worker."""
+
     job: Job
+    skips: Mapping[str, Skip] = field(default_factory=dict)
+    reaches: Mapping[str, Reach] = field(default_factory=dict)
+    """For each skip that could meet a test of this run."""
+    liftable: frozenset[str] = frozenset()
+    named: Sequence[str] = ()
+    timeout: float = 60
+    seed: int = 1
+    """The hash seed of confirming runs, which are compared with each other."""
+    session: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bench(Brief):
+    """A brief, with the means to carry it out."""
+
+    host: Host
     tree: Tree
-    cache: Path
     machine: Machine
     progress: Progress
     patcher: Patcher
-    skips: Mapping[str, Skip]
-    reaches: Mapping[str, Reach]
-    """For each skip that could meet a test of this run."""
-    liftable: frozenset[str]
-    named: Sequence[str]
-    timeout: float
-    seed: int
-    """The hash seed of confirming runs, which are compared with each other."""
-    session: str
     record: Callable[[Sequence[Record]], None]
 
-    @property
-    def root(self) -> Path:
-        return self.tree.root
+    @cached_property
+    def scripts(self) -> list[str]:
+        return self.tree.matching(self.job.scripts)
 
     def apart(self, items: Iterable[T], lifted: Callable[[T], Iterable[str]]) -> list[list[T]]:
         """Splits items into as few groups as can each be served by one source."""

@@ -1,13 +1,12 @@
 """A census: what becomes of each test with every skip in place. A test runs only as far as it takes to know."""
 
 import asyncio
-import re
 from itertools import zip_longest
 
 from unskip.model.evidence import Census, Outcome, Stop
 from unskip.model.runs import CensusRun
 from unskip.model.skips import Skip
-from unskip.trial import listening
+from unskip.trial import listening, results
 from unskip.trial.bench import Bench
 from unskip.trial.listening import Collected, Heard, Test
 from unskip.trial.probe import Probe, start
@@ -16,10 +15,12 @@ STAGE = "Seeing which tests run"
 
 
 async def carry_out(run: CensusRun, bench: Bench) -> None:
-    bench.progress.expect(STAGE, len(run.files))
+    files = sorted(set(run.files) - set(bench.scripts))
+    bench.record([Census(file, "collected", tests={file: None}) for file in run.files if file in bench.scripts])
+    bench.progress.expect(STAGE, len(files))
     async with asyncio.TaskGroup() as group:
-        for files in listening.shares(run.files, bench):
-            group.create_task(_census(list(files), bench))
+        for share in listening.shares(files, bench):
+            group.create_task(_census(list(share), bench))
 
 
 async def _census(files: list[str], bench: Bench) -> None:
@@ -65,14 +66,12 @@ def _of_file(probe: Probe, collected: Collected, file: str, bench: Bench) -> Sto
     state, message = probe.state_of(file)
     if state == "skipped":
         return _at("skipped", message, next(map(bench.skips.get, collected.fired_on_import(file, bench)), None))
-    if state == "error":
-        return Stop("not collected", f"its file cannot be imported: {message}", file, 1)
-    return Stop("not collected", "pytest does not collect its file") if state == "absent" else None
+    return results.file_stop(file, state, message)
 
 
 def _before_running(test: Test, selected: bool, bench: Bench) -> Stop | None:
     if not selected:
-        return Stop("deselected", "the job's options leave it out")
+        return results.DESELECTED
     for cause, reason, skip in sorted(test.stops):
         custom = [own for own in test.marks if bench.skips[own].idiom == "custom-mark"]
         return _at(cause, reason, bench.skips.get(skip or min(test.applying or custom, default="")))
@@ -82,7 +81,7 @@ def _before_running(test: Test, selected: bool, bench: Bench) -> Stop | None:
 def _after_running(test: Test, outcome: Outcome, heard: Heard, bench: Bench) -> Stop | None:
     for skip in map(bench.skips.__getitem__, sorted(heard.fired)):
         if skip.idiom == "early-return":
-            if skip.name == "return" and _has_no_check_left(skip, test, bench):
+            if results.is_exit(skip) and results.has_no_check_left(skip, test.function, bench.tree.peek(test.file)):
                 return _at("returns early", "", skip)
         elif skip.effect == "xfail" or (skip.idiom != "commented-out" and not heard.enough):
             cause = "swallowed" if outcome.status == "passed" and skip.effect == "skip" else "skipped"
@@ -92,14 +91,3 @@ def _after_running(test: Test, outcome: Outcome, heard: Heard, bench: Bench) -> 
     if outcome.status == "passed" and not heard.entered:
         return Stop("swallowed", "it is reported as passed, but its body never runs")
     return None
-
-
-def _has_no_check_left(skip: Skip, test: Test, bench: Bench) -> bool:
-    """A helper's return leaves a test dark only if the test asserts nothing itself."""
-    if skip.target.rpartition(".")[2] == test.function:
-        return True
-    name = re.escape(test.function).encode()
-    body = re.search(
-        rb"^([ \t]*)(?:async )?def %b\(.*?(?=^\1[^\s)#]|\Z)" % name, bench.tree.peek(test.file), re.M | re.S
-    )
-    return body is None or not re.search(rb"\bassert|\braises\b", body[0].replace(skip.target.encode(), b""))

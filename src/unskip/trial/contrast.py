@@ -202,7 +202,9 @@ def _gap(skip: Skip, base: _Look, bench: Bench) -> str:
     """Why a test that an entry names may have been missed."""
     if base.errors:
         return f"{base.errors[0]} cannot be collected"
-    if any(word.startswith("--ignore") or (bench.root / word.partition("::")[0]).exists() for word in bench.job.args):
+    if any(
+        word.startswith("--ignore") or (bench.tree.root / word.partition("::")[0]).exists() for word in bench.job.args
+    ):
         return "the job's arguments leave a part of the suite out"
     function = skip.pattern.partition("[")[0]
     names = re.findall(r"[A-Za-z_]\w{2,}", function.rpartition(".py")[2])

@@ -1,10 +1,9 @@
 """Supervises one probe. Whatever ends or stalls it is pinned on the file or test that it was at."""
 
 import contextlib
-import os
 import random
 import re
-import tempfile
+import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,11 +11,12 @@ from typing import Any
 import msgspec
 
 from unskip.errors import JobError
-from unskip.jobs import sandbox, warden
-from unskip.jobs.process import Event, Pen, Process, ending
+from unskip.jobs.process import Event, Process, ending
 from unskip.model.evidence import Outcome, State
+from unskip.model.jobs import Setup
 from unskip.model.runs import Trial
 from unskip.patch import Patch
+from unskip.probe import warden
 from unskip.probe.outcomes import error_line
 from unskip.trial.bench import Bench
 
@@ -46,6 +46,11 @@ class Request:
     seed: int | None = None
     fatal: dict[str, str] = field(default_factory=dict)
     """Files that took an interpreter down when they were imported. Later probes avoid them."""
+    avoided: Collection[str] = ()
+    watch: Sequence[Mapping[str, Any]] | None = None
+    """For a run of the ordinary suite, the early returns to watch for."""
+    verify: bool = False
+    """Whether to check the job's artifacts and checks first."""
 
 
 class Probe:
@@ -58,6 +63,8 @@ class Probe:
         """The selected tests, in the usual order."""
         self.states = msgspec.convert(collected["states"], dict[str, tuple[State, str]])
         self.states.update((file, ("error", cause)) for file, cause in fatal.items())
+        self.importing: dict[str, float] = {}
+        """Seconds that each file took to collect."""
         self.alive = True
         self.forks = True
         """False once it turns out that a test needs a whole process to be alone."""
@@ -82,7 +89,7 @@ class Probe:
         return Outcome(trial.test, "missing", message="pytest did not collect it under the same id again")
 
     def _denied_on_import(self, message: str) -> str:
-        path = re.search(r"Permission denied: '(.*)'", message)
+        path = re.search(r"(?:Permission denied|Read-only file system): '(.*)'", message)
         return path[1] if path and self._bench.job.sandboxed else ""
 
     async def run(
@@ -101,6 +108,16 @@ class Probe:
         )
         self._process.take_output()
         self._process.send({"test": test, "next": following, "alone": alone, "trace": trace, "edited": edited})
+        return await self.outcome(test, seconds, alone=alone)
+
+    def queue(self, tests: Sequence[str], following: str | None) -> None:
+        """Sends tests ahead, to save a round trip for each. Take their outcomes in order."""
+        plain = {"alone": False, "trace": False, "edited": ()}
+        self._process.send(
+            *({"test": t, "next": n, **plain} for t, n in zip(tests, [*tests[1:], following], strict=False))
+        )
+
+    async def outcome(self, test: str, seconds: float, *, alone: bool = False) -> Outcome:
         event = self.reply = await self._process.receive(seconds)
         if event["event"] == "timeout":
             self.alive = False
@@ -147,45 +164,35 @@ async def start(bench: Bench, request: Request) -> AsyncIterator[Probe]:
     """A probe that has collected its files. The caller must hold a core."""
     while True:
         seed = request.seed or random.SystemRandom().randrange(1, 2**32)
-        with tempfile.TemporaryDirectory(prefix="unskip-", ignore_cleanup_errors=True) as scratch:
-            pen = _pen(bench, scratch)
-            process = await Process.start(bench.job, bench.root, "serve", _variables(bench, scratch, seed), pen)
-            try:
-                process.send(_message(bench, request, pen, seed))
-                file, seconds = None, max(5 * bench.timeout, _LEAST_TIME_TO_IMPORT)
-                while (event := await process.receive(seconds))["event"] == "collecting":
-                    file = event["file"]
-                if event["event"] == "collected":
-                    yield Probe(bench, process, event, request.fatal)
-                    return
-                if event["event"] == "timeout":
-                    cause = f"no answer in {seconds:g} s"
-                elif event["status"] in (3, 4):
-                    cause = _cause(process.take_output())
-                else:
-                    cause = f"the interpreter {ending(event['status'])}"
-                    cause = cause if file else _cause(process.take_output()) or cause
-                if file is None or request.fatal.get(file) == cause:
-                    raise StartError(cause)
-                request.fatal[file] = cause
-            finally:
-                await process.stop()
-
-
-def _pen(bench: Bench, scratch: str) -> Pen:
-    bench.cache.mkdir(exist_ok=True)
-    os.mkdir(os.path.join(scratch, "t"))
-    writable = sandbox.writable(bench.job, bench.root, bench.cache, scratch) if bench.job.sandboxed else None
-    return Pen(scratch, bench.job.memory or sandbox.default_memory(bench.machine.workers), writable)
-
-
-def _variables(bench: Bench, scratch: str, seed: int) -> dict[str, str]:
-    return {
-        "PYTHONHASHSEED": str(seed),
-        "HYPOTHESIS_STORAGE_DIRECTORY": str(bench.cache / "hypothesis"),
-        "TMPDIR": os.path.join(scratch, "t"),
-        **(sandbox.variables(os.environ, bench.cache) if bench.job.sandboxed else {}),
-    }
+        process = await bench.host.start(["serve"], {"PYTHONHASHSEED": str(seed)}, bench.machine.workers)
+        try:
+            process.send(_message(bench, request, seed))
+            file, seconds = None, max(5 * bench.timeout, _LEAST_TIME_TO_IMPORT)
+            importing, since = dict[str, float](), 0.0
+            while (event := await process.receive(seconds))["event"] == "collecting":
+                importing |= {file: time.monotonic() - since} if file else {}
+                file, since = event["file"], time.monotonic()
+            if event["event"] == "collected":
+                probe = Probe(bench, process, event, request.fatal)
+                # The first file pays for the imports that they all share.
+                most = max([*importing.values()][1:], default=0)
+                probe.importing = {file: round(min(spent, most), 3) for file, spent in importing.items()}
+                yield probe
+                return
+            if event["event"] == "refused":
+                raise JobError(event["cause"].rstrip(".") + ".")
+            if event["event"] == "timeout":
+                cause = f"no answer in {seconds:g} s"
+            elif event["status"] in (3, 4):
+                cause = _cause(process.take_output())
+            else:
+                cause = f"the interpreter {ending(event['status'])}"
+                cause = cause if file else _cause(process.take_output()) or cause
+            if file is None or request.fatal.get(file) == cause:
+                raise StartError(cause)
+            request.fatal[file] = cause
+        finally:
+            await process.stop()
 
 
 def _cause(output: str) -> str:
@@ -196,7 +203,8 @@ def _cause(output: str) -> str:
     return usage[1] if usage else error_line(output).removeprefix("INTERNALERROR> ")
 
 
-def _message(bench: Bench, request: Request, pen: Pen, seed: int) -> dict[str, Any]:
+def _message(bench: Bench, request: Request, seed: int) -> dict[str, Any]:
+    setup = bench.job.setup or Setup()
     return {
         "patch": {
             file: None if content is None else content.decode("latin-1") for file, content in request.patch.items()
@@ -205,11 +213,12 @@ def _message(bench: Bench, request: Request, pen: Pen, seed: int) -> dict[str, A
         "folders": sorted({file.partition("/")[0] for file in request.files or request.patch if "/" in file}),
         "names": _names(request.tests),
         "named": [file for file in bench.named if not request.files or file in request.files],
-        "avoided": sorted(request.fatal),
+        "avoided": sorted({*request.fatal, *request.avoided, *bench.scripts}),
         "survey": request.survey,
         "args": bench.job.args,
-        "cache": str(bench.cache),
-        "scratch": pen.scratch,
-        "writable": pen.writable,
+        "watch": request.watch,
+        "artifacts": setup.artifacts if request.verify else (),
+        "checks": setup.checks if request.verify else (),
+        "imports": {**dict.fromkeys(bench.tree.packages if setup.is_built else (), "either"), **setup.imports},
         "seed": seed,
     }

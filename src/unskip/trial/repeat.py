@@ -74,7 +74,7 @@ async def _run(
         takes_turns = repeat.shares or test in series.collided
         async with machine.turns[test] if takes_turns else contextlib.nullcontext():
             machine.running[test] += 1
-            overlapped = machine.running[test] > 1
+            overlapped = machine.running[test] > 1 or machine.crowded
             try:
                 outcome = await probe.run(
                     test,

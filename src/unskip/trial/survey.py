@@ -103,4 +103,5 @@ def _record(
         shadowed=probe.collected["shadowed"],
         bad_exit=bad_exit,
         named=file in bench.named,
+        importing=probe.importing.get(file, 0),
     )

@@ -1,4 +1,4 @@
-"""The script that a job runs: `launch.py describe` or `launch.py serve`."""
+"""The script that a job runs: `launch.py TASK`, where TASK is a module of the probe."""
 
 import importlib
 import importlib.util

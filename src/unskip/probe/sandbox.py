@@ -1,13 +1,14 @@
 """What a trial may write to. docs/sandbox.md says the same for users."""
 
+from __future__ import annotations
+
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from unskip.jobs import warden
-from unskip.model.jobs import Job
+from . import warden
 
 _CACHE_VARIABLE = re.compile(
     r"\w*_CACHE(_(DIR|PATH|HOME|ROOT))?|(HF|TORCH|KERAS|TRITON)_HOME|TORCH_EXTENSIONS_DIR|MPLCONFIGDIR"
@@ -55,18 +56,19 @@ def variables(env: Mapping[str, str], cache: Path) -> dict[str, str]:
     return {name: str(cache / name.lower()) for name in missing if name not in env}
 
 
-def writable(job: Job, root: Path, cache: Path, scratch: str) -> list[str]:
-    env, home = {**os.environ, **job.env}, Path.home().resolve()
+def writable(python: str, env: Mapping[str, str], root: Path, own: Sequence[str]) -> list[str]:
+    """`own` is opened whatever it holds."""
+    home = Path.home().resolve()
     repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
     temporary = {Path(folder).resolve() for folder in (tempfile.gettempdir(), "/tmp", "/dev/shm")}
-    guarded = {root, *({repository, home, Path(job.python).parent.parent.resolve()} - temporary)}
+    guarded = {root, *({repository, home, Path(python).parent.parent.resolve()} - temporary)}
     caches = [home / folder for folder in _HOME_CACHES]
     caches += [root / value for name, value in env.items() if _CACHE_VARIABLE.fullmatch(name) and "/" in value]
     shared = [
         path for folder in (*temporary, *(path.resolve() for path in caches)) for path in _around(folder, guarded)
     ]
     # CUDA names its threads through /proc.
-    fixed = [cache, scratch, "/proc", *_devices(), *((root / path).resolve() for path in job.writable)]
+    fixed = ["/proc", *devices(), *((root / path).resolve() for path in own)]
     return [str(path) for path in (*fixed, *shared)]
 
 
@@ -82,7 +84,7 @@ def _around(folder: Path, guarded: set[Path]) -> Iterator[Path]:
                 yield from _around(Path(entry.path), guarded)
 
 
-def _devices() -> Iterator[Path]:
+def devices() -> Iterator[Path]:
     """GPUs and terminals, but no disks."""
     for path in Path("/dev").iterdir():
         if path.name in _DEVICE_FOLDERS or (

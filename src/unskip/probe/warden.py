@@ -4,6 +4,8 @@ It puts the command in a Landlock sandbox, holds it to its limits, and ends ever
 even if unskip is killed. It starts with every probe, so it imports little, and nothing of unskip.
 """
 
+from __future__ import annotations
+
 import contextlib
 import ctypes
 import marshal
@@ -24,6 +26,8 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PDEATHSIG, _DUMPABLE, _CHILD_SUBREAPER, _NO_NEW_PRIVS = 1, 4, 36, 38
 _CHANGE_A_FILE = 1 << 1 | 1 << 14  # Write, truncate.
 _CHANGE_A_FOLDER = sum(1 << bit for bit in range(4, 14))  # Remove, make and move each kind of entry.
+_READ_A_FILE, _READ_A_FOLDER = 1 << 2, 1 << 3
+_OWN_SOCKETS_AND_SIGNALS, _LEAST_FOR_SCOPES = 3, 6
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
@@ -43,14 +47,17 @@ def landlock_version() -> int:
         return 0
 
 
-def _confine(writable: list[str]) -> None:
-    rights = _CHANGE_A_FILE | _CHANGE_A_FOLDER
-    rules = _call("syscall", _CREATE_RULESET, struct.pack("=Q", rights), 8, 0)
-    for path in writable:
+def _confine(writable: list[str], readable: list[str] | None) -> None:
+    """With `readable`, it can read nothing else, and can signal no process outside."""
+    reading = 0 if readable is None else _READ_A_FILE | _READ_A_FOLDER
+    every = _CHANGE_A_FILE | _CHANGE_A_FOLDER | reading
+    scopes = _OWN_SOCKETS_AND_SIGNALS if reading and landlock_version() >= _LEAST_FOR_SCOPES else 0
+    rules = _call("syscall", _CREATE_RULESET, struct.pack("=QQQ", every, 0, scopes), 24, 0)
+    for path, rights in {**dict.fromkeys(readable or (), reading), **dict.fromkeys(writable, every)}.items():
         with contextlib.suppress(OSError):  # It has gone since it was listed, or takes no rule. It stays closed.
             handle = os.open(path, os.O_PATH | os.O_NOFOLLOW)
             try:
-                allowed = rights if stat.S_ISDIR(os.fstat(handle).st_mode) else _CHANGE_A_FILE
+                allowed = rights if stat.S_ISDIR(os.fstat(handle).st_mode) else rights & (_CHANGE_A_FILE | _READ_A_FILE)
                 _call("syscall", _ADD_RULE, rules, 1, struct.pack("=Qi", allowed, handle), 0)
             finally:
                 os.close(handle)
@@ -130,24 +137,26 @@ def _sweep() -> None:
 
 def main() -> None:
     with open(sys.argv[1], "rb") as stream:
-        parent, writable, memory, scratch = marshal.load(stream)
+        orders = marshal.load(stream)
+    parent = orders["parent"]
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, {*_SIGNALS, signal.SIGCHLD})
-    _call("prctl", _CHILD_SUBREAPER, 1, 0, 0, 0)
+    with contextlib.suppress(OSError):  # An emulated container has no such call.
+        _call("prctl", _CHILD_SUBREAPER, 1, 0, 0, 0)
     _call("prctl", _PDEATHSIG, signal.SIGTERM, 0, 0, 0)
     status = 0
     if os.getppid() == parent:
         if not (child := os.fork()):
             os.setpgid(0, 0)
-            if writable is not None:
-                _confine(writable)
+            if orders["writable"] is not None:
+                _confine(orders["writable"], orders["readable"])
             signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
-            os.execv(sys.argv[2], sys.argv[2:])
-        status = os.waitstatus_to_exitcode(_watch(child, memory))
+            os.execvp(sys.argv[2], sys.argv[2:])
+        status = os.waitstatus_to_exitcode(_watch(child, orders["memory"]))
         _sweep()
     if os.getppid() != parent:
         import shutil
 
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(orders["scratch"], ignore_errors=True)
     if status < 0:  # End as the child did, but leave no core file.
         _call("prctl", _DUMPABLE, 0, 0, 0, 0)
         with contextlib.suppress(OSError):

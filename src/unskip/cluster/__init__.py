@@ -1,0 +1,1 @@
+"""Trials on a dask.distributed cluster. Only `--scheduler` imports this package."""
