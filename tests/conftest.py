@@ -134,7 +134,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=60):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

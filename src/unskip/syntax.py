@@ -56,6 +56,10 @@ class Document:
         self.unread.append((0, len(data)))
         return Parser(LANGUAGE).parse(re.sub(rb"[^\r\n]", b" ", data)).root_node
 
+    @property
+    def has_error(self) -> bool:
+        return Parser(LANGUAGE).parse(self.data).root_node.has_error
+
     def is_whole(self, node: Node) -> bool:
         """Whether no part of the function or statement around a node was left unread. An edit there could be wrong."""
         around = (enclosing(node, "decorated_definition", "function_definition") or node) if self.unread else node

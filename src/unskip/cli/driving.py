@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Mapping, Sequence
 
+from unskip.cli.extras import needing
 from unskip.engine.fleet import Fleet
 from unskip.engine.workspace import Workspace
 from unskip.errors import UnskipError
@@ -44,10 +45,8 @@ def chosen(jobs: Sequence[Job], arguments: argparse.Namespace) -> list[str]:
 def fleet(workspace: Workspace, arguments: argparse.Namespace) -> Fleet:
     if not arguments.scheduler:
         return Fleet(workspace, arguments.workers)
-    try:
+    with needing("cluster", "--scheduler"):
         from unskip.cluster.client import Cluster
-    except ImportError:
-        raise UnskipError('--scheduler needs dask.distributed. Install unskip with its "cluster" extra.') from None
     return Cluster(workspace, arguments.scheduler)
 
 

@@ -9,7 +9,7 @@ from unskip.engine import fixing
 from unskip.engine.fleet import Fleet
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
-from unskip.evidence.store import open_store
+from unskip.evidence.store import LastRun, Store, open_store
 from unskip.judge import kinds
 from unskip.judge.hearing import STUCK
 from unskip.model.skips import Skip
@@ -31,6 +31,8 @@ def main(arguments: argparse.Namespace) -> int:
     driving.chosen(workspace.jobs, arguments)
     with open_store(workspace.root) as store, Fleet(workspace) as fleet:
         last = fixing.current_run(workspace, store, fleet, only_job)
+        if last.backend:
+            return _table(workspace, store, last, targets, arguments)
         named = {skip.id for target in targets if target.line for skip in workspace.select([target])[0]}
         wanted = named | set(last.skips)
         skips = [skip for skip in workspace.select(targets)[0] if skip.id in wanted]
@@ -50,8 +52,31 @@ def main(arguments: argparse.Namespace) -> int:
         elif arguments.diff:
             sys.stdout.buffer.write(workspace.diff(stale))
         else:
-            fixing.apply(workspace, store, last, stale)
+            fixing.apply(workspace, store, last, judgement)
             _print_done(stale, "Removed or narrowed {}" if any(skip.remains for skip in stale) else "Removed {}")
+    return 0
+
+
+def _table(
+    workspace: Workspace, store: Store, last: LastRun, targets: Sequence[Target], arguments: argparse.Namespace
+) -> int:
+    from unskip.onnx import report, trying
+
+    if arguments.only_job:
+        raise UnskipError("A table has no place for a job's condition, so --only-job does not go with it.")
+    study = trying.on_record(workspace, store, last)
+    named = [f for f in study.findings if f.is_proven and all(t.holds(study.backend.table) for t in targets)]
+    proven = [f for f in named if not targets or any(t.line is None or t.line in f.entry.lines for t in targets)]
+    if not proven:
+        print(
+            'No row is proven to be restored or widened, so there is nothing to fix. See "unskip onnx --table".',
+            file=sys.stderr,
+        )
+    elif arguments.diff:
+        sys.stdout.buffer.write(workspace.diff(trying.patch(workspace, study, proven)))
+    else:
+        trying.apply(workspace, store, last, trying.patch(workspace, study, proven))
+        report.show_done(study, proven)
     return 0
 
 

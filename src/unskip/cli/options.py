@@ -27,6 +27,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def port(text: str) -> int:
+    if positive(text) > 65535:
+        raise argparse.ArgumentTypeError(f'"{text}" is no port')
+    return int(text)
+
+
 def _variable(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals:

@@ -151,6 +151,69 @@ def _merge(command: Parser) -> None:
     examples(command, ("merge part*.db", "join shards"), ("merge --job windows junit.xml", "a job of another CI"))
 
 
+def _check(command: Parser) -> None:
+    add = command.add_argument
+    add(
+        "--base",
+        metavar="REF",
+        default="origin/HEAD",
+        help="what the change is to be merged into (default: origin/HEAD)",
+    )
+    add("--base-evidence", metavar="FILE", type=Path, help="what test --save wrote at the merge base")
+    add("--hook", action="store_true", help="for a commit hook: tracked files only, and no evidence")
+    options.formats(command, "markdown", "github")
+    examples(command, ("check --base origin/main", "a branch"), ("check --base HEAD", "what is not committed yet"))
+
+
+def _report(command: Parser) -> None:
+    add = command.add_argument
+    add("--format", choices=("markdown", "html", "text", "json"), help="default: by the file's suffix, or markdown")
+    add("--output", metavar="FILE", type=Path, help="default: stdout")
+    examples(command, ("report", "for a pull request's body"), ("report --output skips.html", "one page with it all"))
+
+
+def _bot(command: Parser) -> None:
+    add = command.add_argument
+    add("step", choices=("plan", "unpack", "work", "post", "propose"), nargs="?", default="plan", help="default: plan")
+    add("task", metavar="ID", nargs="?", help="for unpack and work, the task to do")
+    add("--folder", type=Path, help="where tasks and results are (default: $RUNNER_TEMP/unskip)")
+    add("--sealed", metavar="HOME", type=Path, help=argparse.SUPPRESS)
+    examples(
+        command,
+        ("bot", "answer the event of this Actions run, and plan the work"),
+        ("bot unpack ID", "put a task's source here, to install what it needs"),
+        ("bot work ID", "do one task, in a job that has no token"),
+        ("bot post", "report the results"),
+        ("bot propose", "open or update the pull request, from the evidence here"),
+    )
+
+
+def _serve(command: Parser) -> None:
+    add = command.add_argument
+    add("--forge-url", metavar="URL", required=True, help="such as https://github.com, or a Gitea's address")
+    add("--port", metavar="N", type=options.port, required=True)
+    add("--host", default="127.0.0.1", help="the address to bind to (default: loopback)")
+    add("--workers", metavar="N", type=options.positive, default=2, help="tasks at once (default: 2)")
+    command.epilog = "It reads UNSKIP_TOKEN and UNSKIP_WEBHOOK_SECRET, and keeps its queue in ./.unskip."
+
+
+def _onnx(command: Parser) -> None:
+    add = command.add_argument
+    add("cases", metavar="CASE", nargs="*", help="names, with or without _cpu, or patterns (default: all node cases)")
+    add("--backend", metavar="MODULE", required=True, help="it implements onnx.backend.base.Backend; or MODULE:CLASS")
+    add("--device", default="CPU", help="what the backend is asked to prepare for (default: CPU)")
+    add("--table", metavar="FILE", help="an enable table in onnx-mlir's form, to compare and to fix")
+    add("--repeat", metavar="N", type=options.positive, help="passes to ask for before a row is changed (default: 20)")
+    add("--timeout", metavar="S", type=options.seconds, help="seconds for one variant (default: 60)")
+    for more in (options.jobs, options.workers, options.save, options.scheduler, options.formats):
+        more(command)
+    examples(
+        command,
+        ("onnx --backend onnxruntime.backend", "every case, in three variants"),
+        ("onnx --backend mine --table tests/enabled.py '*pad*'", "what the table could enable"),
+    )
+
+
 _COMMANDS: dict[str, tuple[Callable[[Parser], None], str]] = {
     "list": (_list, "show every skip, from the source alone"),
     "run": (_run, "try the skips, judge them, and show the patch"),
@@ -161,6 +224,11 @@ _COMMANDS: dict[str, tuple[Callable[[Parser], None], str]] = {
     "record": (_record, "keep the same evidence from your own pytest command"),
     "env": (_env, "build, share and prune the jobs' environments"),
     "merge": (_merge, "join evidence from other machines, and JUnit reports"),
+    "check": (_check, "show the skips that a change adds, widens and removes"),
+    "report": (_report, "write the evidence as Markdown or as one HTML page"),
+    "bot": (_bot, "be the comment bot in a GitHub or Gitea Actions run"),
+    "serve": (_serve, "be the comment bot as a webhook server"),
+    "onnx": (_onnx, "find the widest shape variants of ONNX's cases that a backend passes"),
 }
 _TAKE_MORE = ("run", "dark", "why", "test", "record")
 

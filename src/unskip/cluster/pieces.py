@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unskip.model.runs import AloneRun, ConfirmRun, Repeat, RepeatRun, Run, SurveyRun
+from unskip.model.runs import AloneRun, ConfirmRun, Repeat, RepeatRun, Run, SearchRun, SurveyRun
 from unskip.trial.bench import Brief, chunks
 
 _PER_THREAD = 2
@@ -14,6 +14,8 @@ _LONGEST_PASS = 60.0
 def cut(run: Run, threads: int) -> Sequence[Run]:
     if isinstance(run, SurveyRun):
         return [replace(run, asked={f: run.asked[f] for f in some}) for some in chunks(sorted(run.asked), threads)]
+    if isinstance(run, SearchRun):
+        return [replace(run, cases=run.cases[start::threads]) for start in range(min(threads, len(run.cases)))]
     if isinstance(run, AloneRun):
         trials = sorted(run.trials, key=lambda trial: trial.file)
         return [replace(run, trials=tuple(some)) for some in chunks(trials, _PER_THREAD * threads)]

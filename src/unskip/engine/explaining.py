@@ -10,16 +10,13 @@ from unskip.engine.inquiry import Inquiry
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
 from unskip.evidence.store import LastRun, open_store
-from unskip.judge import kinds
-from unskip.judge.hearing import held_verdict
+from unskip.judge.hearing import UNTRIED, untried_verdict
 from unskip.model.evidence import Census
 from unskip.model.files import looks_like_tests
 from unskip.model.patterns import TestIndex
 from unskip.model.skips import Skip
-from unskip.model.verdicts import Judgement, Verdict, count
+from unskip.model.verdicts import Judgement, Result, Verdict, count
 from unskip.project.state import state_folder
-
-_UNTRIED = "It has not been tried yet."
 
 
 def skips_near(workspace: Workspace, subject: str) -> tuple[str, set[str], list[Skip]]:
@@ -44,12 +41,23 @@ def skips_near(workspace: Workspace, subject: str) -> tuple[str, set[str], list[
 def last_run(workspace: Workspace) -> LastRun | str:
     """The last run, or why there is none to go by."""
     if not state_folder(workspace.root).exists():
-        return _UNTRIED
+        return UNTRIED
     with open_store(workspace.root, exclusive=False) as store, Fleet(workspace) as fleet:
         try:
-            return fixing.current_run(workspace, store, fleet) if store.last_run() else _UNTRIED
+            return fixing.current_run(workspace, store, fleet) if store.last_run() else UNTRIED
         except RefusedError as error:
             return str(error).partition(" Run ")[0]
+
+
+def last_result(workspace: Workspace) -> Result:
+    """The verdicts that the evidence supports. Nothing is tried."""
+    with open_store(workspace.root, exclusive=False) as store, Fleet(workspace) as fleet:
+        if store.last_run() is None:
+            return Result(Judgement((), (), {}), (), {})
+        last = fixing.current_run(workspace, store, fleet)
+        asked = set(last.skips)
+        skips = [skip for skip in workspace.skips_in(workspace.tree.sources) if skip.id in asked]
+        return Result(Inquiry(workspace, store, last, skips).judgement(), last.jobs, {})
 
 
 def on_record(workspace: Workspace, last: LastRun | str, skips: Sequence[Skip], about: str = "") -> Judgement:
@@ -62,7 +70,9 @@ def on_record(workspace: Workspace, last: LastRun | str, skips: Sequence[Skip], 
         with open_store(workspace.root, exclusive=False) as store:
             judgement = Inquiry(workspace, store, last, together).judgement()
     known = {verdict.skip.id: verdict for verdict in judgement.verdicts}
-    verdicts = [known.get(skip.id) or _untried(skip, last if isinstance(last, str) else _UNTRIED) for skip in skips]
+    verdicts = [
+        known.get(skip.id) or untried_verdict(skip, last if isinstance(last, str) else UNTRIED) for skip in skips
+    ]
     return replace(judgement, verdicts=tuple(v for v in verdicts if not about or _concerns(v, about)))
 
 
@@ -83,12 +93,6 @@ def on_each_job(results: Mapping[str, Mapping[str, Census]], test: str) -> dict[
         job: {name: said(census, name) for census in by_file.values() for name in census.tests if is_named(name, test)}
         for job, by_file in results.items()
     }
-
-
-def _untried(skip: Skip, why: str) -> Verdict:
-    if held := kinds.held(skip, ()):
-        return held_verdict(skip, held)
-    return Verdict(skip, "unproven", why, f'Run "unskip run {skip.site}".', "not tried yet")
 
 
 def _concerns(verdict: Verdict, test: str) -> bool:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from unskip.engine import dossiers
 from unskip.engine.fleet import Fleet
 from unskip.engine.inquiry import Inquiry
 from unskip.engine.workspace import Workspace
@@ -16,7 +17,7 @@ from unskip.judge import UNCONFIRMED
 from unskip.judge.hearing import UNDER_WAY
 from unskip.model.jobs import JobState
 from unskip.model.skips import Skip, whole_id
-from unskip.model.verdicts import Judgement
+from unskip.model.verdicts import Judgement, Result
 from unskip.patch import files
 from unskip.trial.bench import Progress
 
@@ -31,6 +32,7 @@ def current_run(workspace: Workspace, store: Store, fleet: Fleet, only_job: str 
     if last.source != workspace.digest:
         raise RefusedError(f"The source has changed since the last run. {_RUN}")
     workspace.jobs = [state.job for state in last.jobs]
+    fleet.needs_pytest = last.backend is None
     here = [s for s in last.jobs if s.origin == "here" and s.facts and only_job in ("", s.job.name)]
     for then, now in zip(here, fleet.describe([state.job for state in here])[0], strict=True):
         if then.facts != now.facts:
@@ -89,13 +91,16 @@ def _is_at_hand(state: JobState, workspace: Workspace, fleet: Fleet, source: str
     return state.facts is not None
 
 
-def apply(workspace: Workspace, store: Store, last: LastRun, lifted: Sequence[Skip]) -> None:
+def apply(workspace: Workspace, store: Store, last: LastRun, judgement: Judgement) -> None:
     """Writes the patch, and keeps the evidence on the skips that are left."""
+    lifted = judgement.changes
     patch = workspace.patcher.lift(lifted)
+    dossier = dossiers.gather(workspace, Result(judgement, last.jobs, {}), others=False)
     before = workspace.skips_in(workspace.tree.sources)
     files.write(workspace.tree, patch)
     patched = Workspace(workspace.root)
     patched.jobs = workspace.jobs
+    dossiers.keep_applied(workspace, dossier, patched.digest)
     edited = {whole_id(skip.id) for skip in lifted}
     renamed = {skip.id: skip.id for skip in before if skip.file not in patch}
     for file in patch.keys() & set(patched.tree.sources):

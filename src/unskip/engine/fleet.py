@@ -109,7 +109,7 @@ class Fleet:
         """Describes the job, and verifies what its settings declare."""
         found = await facts.describe(job, host, needs_pytest=self.needs_pytest)
         setup, tree = job.setup, self._workspace.tree
-        if self.needs_pytest and setup and (setup.is_built or setup.artifacts or setup.checks or setup.imports):
+        if setup and (setup.is_built or setup.artifacts or setup.checks or setup.imports):
             bench = self._bench(Brief(job), host, Machine(1), lambda *_: None, Quiet())
             first = [file for file in tree.modules if looks_like_tests(file)][:1] or [""]
             # A conftest.py may need a device that only the real runs have. They check the imports again.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
+from unskip.engine import roster
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
 from unskip.evidence import durations, junit, keys
@@ -125,6 +126,7 @@ def _joined(before: LastRun, new: LastRun, path: Path) -> LastRun:
         ),
         jobs=tuple(states[name] for name in sorted(states)),
         skips=tuple(sorted({*before.skips, *new.skips})),
+        backend=before.backend or new.backend,
         named=tuple(sorted({*before.named, *new.named})),
         shards=tuple(sorted({*before.shards, *new.shards}, key=repr)),
     )
@@ -142,7 +144,7 @@ def _difference(one: JobState, other: JobState) -> str:
 
 def _with_every_job(run: LastRun, workspace: Workspace) -> LastRun:
     """A job that sent nothing still needs evidence before a skip goes."""
-    states = {job.name: JobState(workspace.secrets.concealed(job), None, {}) for job in workspace.jobs}
+    states = {job.name: roster.unknown(workspace, job) for job in workspace.jobs}
     return replace(run, jobs=tuple((states | {state.job.name: state for state in run.jobs}).values()))
 
 
@@ -157,8 +159,8 @@ def _gaps(shards: Iterable[Shard], command: Command) -> Iterator[tuple[str, str]
             yield (
                 job,
                 (
-                    f'The shards of `{command}` on job "{job}" were split in {len(present)} different ways, so some work '
-                    "may be missing. Give each the same count, targets and durations."
+                    f'The shards of `{command}` on job "{job}" were split in {len(present)} different ways, so '
+                    "some work may be missing. Give each the same count, targets and durations."
                 ),
             )
             continue

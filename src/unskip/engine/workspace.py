@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
@@ -35,10 +35,21 @@ class Workspace:
         self.jobs: Sequence[Job] = matrix.jobs(self.root, self.settings, None, {}, ())
         """Their installed packages are searched for definitions. Set this before the first scan."""
         self.tree = Tree(self.root, self.settings.lists)
-        self.imports = Imports(self.tree)
-        self.patcher = Patcher(self.tree, self.imports)
         self._scanned: set[str] = set()
         self._found = Scan()
+
+    def with_contents(self, contents: Mapping[str, bytes | None]) -> "Workspace":
+        other = Workspace(self.root, self.settings, sealed=self.sealed)
+        other.jobs, other.tree = self.jobs, self.tree.with_contents(contents)
+        return other
+
+    @cached_property
+    def imports(self) -> Imports:
+        return Imports(self.tree)
+
+    @cached_property
+    def patcher(self) -> Patcher:
+        return Patcher(self.tree, self.imports)
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -83,8 +94,11 @@ class Workspace:
         """The skips that the targets name, and the files among them that could not be read in full."""
         files = set(selection.files_under(targets, self.tree.sources))
         skips = self.skips_in(files)
-        problems = [problem for problem in self._found.problems if problem.file in files]
+        problems = self.problems_in(files)
         return selection.select(targets, skips, problems), problems
+
+    def problems_in(self, files: Collection[str]) -> list[Problem]:
+        return [problem for problem in self._found.problems if problem.file in files]
 
     def around(self, selected: Sequence[Skip]) -> tuple[dict[str, Skip], dict[str, Reach]]:
         """These skips and all others that may stand on the same tests, with the reach of each."""

@@ -29,7 +29,8 @@ def _uv() -> str:
 
 def base_interpreter(python: str) -> str:
     """The interpreter that an environment is made from."""
-    return tools.ask(_uv(), "python", "find", "--no-project", "--no-config", python or sys.executable) or python
+    find = ("python", "find", "--system", "--no-project", "--no-config", "--directory", os.path.abspath(os.sep))
+    return tools.ask(_uv(), *find, python or sys.executable) or python
 
 
 def _lines(lines: Iterable[str], root: Path, folder: str, read: set[str]) -> Iterator[str]:
@@ -78,7 +79,8 @@ class Venv:
 
     def _make(self) -> str:
         options = ("--quiet", "--relocatable", "--allow-existing", "--no-project", *["--no-config"] * self._sealed)
-        tools.do("making its environment", _uv(), "venv", *options, "--python", self._python, str(self._draft))
+        python = base_interpreter(self._python) if self._sealed else self._python  # Not one that the checkout holds.
+        tools.do("making its environment", _uv(), "venv", *options, "--python", python, str(self._draft))
         return str(self._draft / IN_ENVIRONMENT)
 
     def build(self) -> str:

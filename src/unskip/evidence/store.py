@@ -13,7 +13,7 @@ import msgspec
 from unskip.errors import RefusedError, UnskipError
 from unskip.evidence.schema import bring_up_to_date
 from unskip.model.evidence import Census, Evidence, Record
-from unskip.model.jobs import JobState, Options, Shard
+from unskip.model.jobs import Backend, JobState, Options, Shard
 from unskip.model.shares import Durations
 from unskip.project import state
 
@@ -40,6 +40,8 @@ class LastRun:
     commit: str = ""
     shards: tuple[Shard, ...] = ()
     """The shards whose evidence is here."""
+    backend: Backend | None = None
+    """Set if the last run was of `unskip onnx`."""
 
 
 def encoded(records: Iterable[Record]) -> list[Row]:

@@ -7,6 +7,7 @@ import itertools
 import json
 import shlex
 import tempfile
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,8 +38,8 @@ import runpy, tempfile
 if sys.version_info < (3, 9):
     sys.exit("its Python is older than 3.9")
 home = os.path.join(tempfile.mkdtemp(prefix="unskip-agent-"), "probe")
-os.makedirs(os.path.join(home, "boot"))
 for name, source in %r.items():
+    os.makedirs(os.path.dirname(os.path.join(home, name)), exist_ok=True)
     with open(os.path.join(home, name), "wb") as stream:
         stream.write(source)
 sys.argv[:] = [os.path.join(home, "boot", "launch.py"), "agent"]
@@ -93,7 +94,8 @@ class Remote(asyncio.SubprocessProtocol):
         self._secrets = hosts.secrets_of(job)
         self._streams = Streams(Secrets(()))
         self._numbers = itertools.count(1)
-        self._waiting: dict[int, asyncio.Future[Event]] = {}
+        self._waiting: dict[int, asyncio.Future[Event]] = defaultdict(asyncio.Future)
+        """An answer may come before anything waits for it."""
         self._lost = ""
         self._closed = asyncio.Event()
         self._transport: asyncio.SubprocessTransport
@@ -165,8 +167,8 @@ class Remote(asyncio.SubprocessProtocol):
 
     async def _answer(self, number: int) -> Event:
         if not self._lost:
-            self._waiting[number] = asyncio.get_running_loop().create_future()
             answer = await self._waiting[number]
+            del self._waiting[number]
         if self._lost:
             raise LostError(self._lost)
         if "error" in answer:
@@ -190,8 +192,8 @@ class Remote(asyncio.SubprocessProtocol):
                 self.processes[number].on_data(event["fd"], event["data"].encode("latin-1"))
             elif kind == "end" and number in self.processes:
                 self.processes[number].on_end(event["status"])
-            elif (waiting := self._waiting.pop(number, None)) and not waiting.done():
-                waiting.set_result(event)
+            elif kind not in ("data", "end") and not self._waiting[number].done():
+                self._waiting[number].set_result(event)
 
     def process_exited(self) -> None:
         asyncio.get_running_loop().call_later(1, self._transport.close)  # What it started may hold the pipes.

@@ -25,6 +25,7 @@ _HELD = {
     "design": "Its reason says that it is there by design.",
 }
 GO_ON = 'Run "unskip run" to go on.'
+UNTRIED = "It has not been tried yet."
 STUCK = "it cannot be kept for the other jobs"
 UNDER_WAY = ("a job could not run", "not tried yet", "passes so far")
 
@@ -33,6 +34,12 @@ def held_verdict(skip: Skip, held: str) -> Verdict:
     advice = "" if skip.hold else f"Try it with --include {held}."
     why = "Its test compares with the very device that it is skipped on." if held == "design" and skip.compares else ""
     return Verdict(skip, "held", why or _HELD[held], advice, held)
+
+
+def untried_verdict(skip: Skip, why: str = UNTRIED) -> Verdict:
+    if held := kinds.held(skip, ()):
+        return held_verdict(skip, held)
+    return Verdict(skip, "unproven", why, f'Run "unskip run {skip.site}".', "not tried yet")
 
 
 @dataclass

@@ -201,8 +201,27 @@ class Confirmation:
     """Tests that skipped themselves while they ran. With nothing lifted, also those that a mark stops."""
 
 
+@dataclass(frozen=True, slots=True)
+class NodeCase:
+    operator: str
+    dimensions: tuple[tuple[int, ...], ...]
+    """For each input, those that are fixed and so could be symbolic."""
+    tensors: tuple[bool, ...]
+    """For each input, whether it could be an initializer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    """ONNX's node cases, as a job has them."""
+
+    fingerprint: str
+    """Of the backend. It starts the id of each variant that is tried on it."""
+    version: str
+    cases: dict[str, NodeCase]
+
+
 EXIT = "<exit>"
-Record = Survey | Contrast | Census | Outcome | Confirmation
+Record = Survey | Contrast | Census | Outcome | Confirmation | Catalog
 
 
 @dataclass(slots=True)
@@ -215,8 +234,12 @@ class Evidence:
     outcomes: dict[tuple[str, tuple[str, ...]], list[Outcome]] = field(default_factory=dict)
     confirmations: dict[Question, Confirmation] = field(default_factory=dict)
 
+    catalog: Catalog | None = None
+
     def add(self, record: Record) -> None:
-        if isinstance(record, Survey):
+        if isinstance(record, Catalog):
+            self.catalog = record
+        elif isinstance(record, Survey):
             others = (old for old in self.surveys.get(record.file, ()) if not set(old.asked) <= set(record.asked))
             self.surveys[record.file] = [*others, record]
         elif isinstance(record, Contrast):

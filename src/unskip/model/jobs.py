@@ -94,6 +94,16 @@ class Shard:
 
 
 @dataclass(frozen=True, slots=True)
+class Backend:
+    """An ONNX backend, and what `unskip onnx` was asked about it."""
+
+    module: str
+    device: str = "CPU"
+    patterns: tuple[str, ...] = ()
+    table: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Support:
     """The oldest versions that the project says it runs on."""
 

@@ -88,4 +88,17 @@ class ConfirmRun:
     question: Question
 
 
-Run = SurveyRun | ContrastRun | CensusRun | SuiteRun | AloneRun | RepeatRun | ConfirmRun
+@dataclass(frozen=True, slots=True)
+class CatalogRun:
+    job: str
+
+
+@dataclass(frozen=True, slots=True)
+class SearchRun:
+    """Tries each of ONNX's cases as it is, and looks for its widest variants."""
+
+    job: str
+    cases: tuple[str, ...]
+
+
+Run = CatalogRun | SearchRun | SurveyRun | ContrastRun | CensusRun | SuiteRun | AloneRun | RepeatRun | ConfirmRun

@@ -131,4 +131,5 @@ def _penned(order: Mapping[str, Any], root: Path, cache: Path, scratch: str) -> 
     own = [str(cache), scratch, *order["writable"]]
     writable = sandbox.writable(order["python"], env, root, own) if order["sandboxed"] else None
     memory = order["memory"] or sandbox.default_memory(order["workers"])
-    return warded([order["python"], "-B", _LAUNCH, *order["task"]], scratch, memory, writable, cache=str(cache)), env
+    python = shutil.which(order["python"]) or order["python"]
+    return warded([python, "-B", _LAUNCH, *order["task"]], scratch, memory, writable, cache=str(cache)), env

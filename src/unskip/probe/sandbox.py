@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import tempfile
@@ -78,15 +79,21 @@ def _around(folder: Path, guarded: set[Path]) -> Iterator[Path]:
         return
     if not any(folder in path.parents for path in guarded):
         yield folder
-    elif os.access(folder, os.R_OK):
-        for entry in os.scandir(folder):
+        return
+    with contextlib.suppress(PermissionError), os.scandir(folder) as entries:
+        for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 yield from _around(Path(entry.path), guarded)
 
 
 def devices() -> Iterator[Path]:
     """GPUs and terminals, but no disks."""
-    for path in Path("/dev").iterdir():
+    try:
+        paths = list(Path("/dev").iterdir())
+    except PermissionError:  # An outer sandbox hides them, and has chosen those that can be used.
+        yield Path("/dev")
+        return
+    for path in paths:
         if path.name in _DEVICE_FOLDERS or (
             not path.is_symlink() and path.is_char_device() and path.name not in _NEVER
         ):

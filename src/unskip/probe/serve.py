@@ -26,7 +26,7 @@ def _store(cache: str, file: str, content: bytes) -> str:
     return copy
 
 
-def _overlay(request: dict[str, Any]) -> Overlay:
+def install_overlay(request: dict[str, Any]) -> Overlay:
     root, cache = os.getcwd(), request["cache"]
     copies = {
         os.path.realpath(file): _store(cache, os.path.join(root, file), content.encode("latin-1"))
@@ -45,18 +45,24 @@ def _overlay(request: dict[str, Any]) -> Overlay:
     return overlay
 
 
+def receive_request(channel: Channel) -> dict[str, Any]:
+    """What unskip asks for, and the folders that the warden has opened. Ends the probe if the job is not sound."""
+    with open(os.environ.pop("UNSKIP_ORDERS"), "rb") as orders:
+        request: dict[str, Any] = {**marshal.load(orders), **channel.receive()}
+    origins = request["origins"] = Origins(request["imports"])
+    if flaw := soundness.hollow(request["artifacts"], request["checks"]) or origins.misplaced():
+        channel.send("refused", cause=flaw)
+        sys.exit(0)
+    return request
+
+
 def main() -> int:
     # Imports make many objects and little garbage. The server turns the collector back on before any test.
     gc.disable()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     channel = Channel()
-    with open(os.environ.pop("UNSKIP_ORDERS"), "rb") as orders:
-        request = {**marshal.load(orders), **channel.receive()}
-    origins = Origins(request["imports"])
-    if flaw := soundness.hollow(request["artifacts"], request["checks"]) or origins.misplaced():
-        channel.send("refused", cause=flaw)
-        return 0
-    overlay = _overlay(request)
+    request = receive_request(channel)
+    overlay = install_overlay(request)
 
     import pytest
 
@@ -72,7 +78,7 @@ def main() -> int:
     listener = Listener(request["survey"], collection) if request["survey"] else None
     writes = Writes(request["writable"], [request["scratch"], request["cache"]])
     recorder = Recorder(request["watch"]) if request["watch"] is not None else None
-    server = Server(channel, collection, overlay, origins, listener, recorder, writes)
+    server = Server(channel, collection, overlay, request["origins"], listener, recorder, writes)
     plugins = [Options(request), collection, server, listener, recorder]
     cache = os.path.join(request["scratch"], "pytest-cache")
     args = ["-o", f"cache_dir={cache}", *(["--assert=plain"] if listener else []), *request["args"]]

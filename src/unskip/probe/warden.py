@@ -28,6 +28,7 @@ _CHANGE_A_FILE = 1 << 1 | 1 << 14  # Write, truncate.
 _CHANGE_A_FOLDER = sum(1 << bit for bit in range(4, 14))  # Remove, make and move each kind of entry.
 _READ_A_FILE, _READ_A_FOLDER = 1 << 2, 1 << 3
 _OWN_SOCKETS_AND_SIGNALS, _LEAST_FOR_SCOPES = 3, 6
+_CAPABILITIES_VERSION = 0x20080522
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
@@ -63,6 +64,8 @@ def _confine(writable: list[str], readable: list[str] | None) -> None:
                 os.close(handle)
     _call("prctl", _NO_NEW_PRIVS, 1, 0, 0, 0)
     _call("syscall", _RESTRICT_SELF, rules, 0)
+    if reading:  # With root's capabilities, it could read the variables of any process, whatever Landlock says.
+        _call("capset", struct.pack("=Ii", _CAPABILITIES_VERSION, 0), bytes(24))
 
 
 def _read(path: str) -> bytes:
@@ -150,7 +153,7 @@ def main() -> None:
             if orders["writable"] is not None:
                 _confine(orders["writable"], orders["readable"])
             signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
-            os.execvp(sys.argv[2], sys.argv[2:])
+            os.execv(sys.argv[2], sys.argv[2:])
         status = os.waitstatus_to_exitcode(_watch(child, orders["memory"]))
         _sweep()
     if os.getppid() != parent:

@@ -15,7 +15,7 @@ class Commit:
     subject: str
 
 
-def _git(root: Path, *args: str) -> bytes:
+def output(root: Path, *args: str) -> bytes:
     """The output, or nothing where there is no git or no repository."""
     try:
         return subprocess.run(["git", "--no-optional-locks", *args], cwd=root, capture_output=True, check=True).stdout
@@ -24,27 +24,27 @@ def _git(root: Path, *args: str) -> bytes:
 
 
 def listed(root: Path, *which: str) -> list[str]:
-    return [os.fsdecode(name) for name in _git(root, "ls-files", "-z", *which).split(b"\0") if name]
+    return [os.fsdecode(name) for name in output(root, "ls-files", "-z", *which).split(b"\0") if name]
 
 
 def prefix(root: Path) -> str:
     """The path from the top of the repository to the root, which `git apply` expects in a diff."""
-    return os.fsdecode(_git(root, "rev-parse", "--show-prefix")).strip("\n")
+    return os.fsdecode(output(root, "rev-parse", "--show-prefix")).strip("\n")
 
 
 def head(root: Path) -> str:
     """The commit, with `+changes` if a tracked file differs from it."""
-    commit = _git(root, "rev-parse", "HEAD").decode().strip()
-    return commit + "+changes" * bool(commit and _git(root, "status", "--porcelain", "--untracked-files=no"))
+    commit = output(root, "rev-parse", "HEAD").decode().strip()
+    return commit + "+changes" * bool(commit and output(root, "status", "--porcelain", "--untracked-files=no"))
 
 
 def blame(root: Path, file: str, lines: list[int]) -> dict[int, Commit]:
     """The commit that wrote each line, looking past moves and changes of white space."""
     ranges = [f"-L{line},{line}" for line in lines]
-    output = _git(root, "blame", "--line-porcelain", "-w", "-M", *ranges, "--", file)
+    said = output(root, "blame", "--line-porcelain", "-w", "-M", *ranges, "--", file)
     commits = {}
     entry: list[str] = []
-    for row in output.decode(errors="replace").split("\n"):
+    for row in said.decode(errors="replace").split("\n"):
         if not row.startswith("\t"):
             entry.append(row)
             continue

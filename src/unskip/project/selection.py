@@ -75,15 +75,15 @@ class Filter:
 
     def admits(self, skip: Skip) -> bool:
         said = f"{skip.reason} {skip.comment}".lower()
-        numbers = {_number(issue) for issue in skip.issues}
+        numbers = {issue_number(issue) for issue in skip.issues}
         tests = (
             [skip.idiom == idiom for idiom in self.idioms],
             [fnmatchcase(f".{skip.name}", f"*.{name.removeprefix('@')}") for name in self.names],
             [reason.lower() in said for reason in self.reasons],
-            [_number(issue) in numbers for issue in self.issues],
+            [issue_number(issue) in numbers for issue in self.issues],
         )
         return all(any(results) for results in tests if results)
 
 
-def _number(issue: str) -> str:
+def issue_number(issue: str) -> str:
     return "".join(re.findall(r"\d+", issue.partition("#issuecomment")[0])[-1:])

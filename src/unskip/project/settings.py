@@ -42,6 +42,11 @@ class JobSettings(_Table, frozen=True):
     workflow: str = ""
     trigger: tuple[str, ...] = ()
 
+    @property
+    def architecture(self) -> str:
+        """Empty unless it is emulated."""
+        return self.qemu.rpartition("qemu-")[2].removesuffix("-static")
+
 
 class CheckSettings(_Table, frozen=True):
     require: tuple[Literal["reason", "issue", "no-new-dark"], ...] = ("reason",)

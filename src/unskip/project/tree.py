@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +42,13 @@ class Tree:
                 self._read[file] = stream.read()
         return self._read[file]
 
+    def with_contents(self, contents: Mapping[str, bytes | None]) -> "Tree":
+        """The same project with some files replaced, added or, for None, deleted."""
+        other = Tree(self.root, self._lists)
+        other._read = {file: content for file, content in contents.items() if content is not None}
+        other.files = sorted({*self.files, *other._read} - (contents.keys() - other._read.keys()))
+        return other
+
     def peek(self, file: str) -> bytes:
         """As `read`, for searches. The scanner is the one to report a file that cannot be read."""
         try:
@@ -77,8 +84,11 @@ class Tree:
     @cached_property
     def sources(self) -> list[str]:
         """Every file that could hold a skip."""
-        others = (file for file in self.files if may_be_list(file) or is_options(file) or self.is_declared(file))
+        others = (file for file in self.files if not file.endswith(".py") and self.may_hold_skips(file))
         return sorted({*self.modules, *(file for file in others if not self._is_twin(file))})
+
+    def may_hold_skips(self, file: str) -> bool:
+        return file.endswith(".py") or may_be_list(file) or is_options(file) or self.is_declared(file)
 
     def is_declared(self, file: str) -> bool:
         """Whether the settings name the file as a list of skipped tests."""

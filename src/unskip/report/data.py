@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from unskip.judge import kinds
+from unskip.model.changes import Review
 from unskip.model.skips import Problem, Skip
 from unskip.model.verdicts import Dark, Result, Suite, Tally, Verdict
 from unskip.project.git import Commit
@@ -68,6 +69,26 @@ def suite(found: Suite) -> Json:
         for state in found.jobs
     ]
     return {"jobs": jobs, "errors": found.errors}
+
+
+def review(found: Review, problems: Sequence[Problem]) -> Json:
+    changes = [
+        skip(change.skip)
+        | {"change": change.kind, "before": change.before and skip(change.before), "fault": change.fault or None}
+        for change in found.changes
+    ]
+    tests = [
+        {
+            "id": t.test,
+            "file": t.file,
+            "jobs": {job: asdict(stop) for job, stop in t.jobs.items()},
+            "dark": t.is_dark,
+            "fault": t.fault or None,
+        }
+        for t in found.dimmed
+    ]
+    rest = {"base": found.base, "faults": found.faults, "jobs": found.jobs, "unchecked": found.unchecked or None}
+    return {"skips": changes, "tests": tests, **rest, "problems": list(map(asdict, problems))}
 
 
 def listing(skips: Sequence[Skip], problems: Sequence[Problem], commits: Mapping[str, Commit] | None) -> Json:

@@ -5,14 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from unskip.model.skips import Problem, Skip
 from unskip.model.verdicts import count
+from unskip.model.words import said
 from unskip.project.git import Commit
 from unskip.report.page import Page
-
-
-def said(skip: Skip) -> str:
-    """A skip in its author's words."""
-    words = f'"{skip.reason}"' if skip.reason else f"# {skip.comment}" if skip.comment else ""
-    return "  ".join(filter(None, [f"if {skip.condition}" if skip.condition else "", words]))
 
 
 def problems(found: Sequence[Problem]) -> None:

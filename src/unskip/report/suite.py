@@ -1,8 +1,8 @@
 """`test` on the terminal."""
 
 from unskip.model.verdicts import Suite, count
+from unskip.model.words import describe_job, duration
 from unskip.report.page import Page
-from unskip.report.terminal import describe_job, duration
 
 _MOST_DETAILED = 5
 _MOST_LISTED = 50

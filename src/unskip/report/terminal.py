@@ -4,12 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from unskip.model.evidence import Confirmation
-from unskip.model.jobs import JobState
 from unskip.model.skips import Problem, Skip
 from unskip.model.verdicts import Result, Verdict, count
+from unskip.model.words import confirmed, describe_job, duration, said
 from unskip.report import grid
-from unskip.report.listing import said
 from unskip.report.page import COLOURS, Page
 
 _MOST_STALE = 20
@@ -21,7 +19,7 @@ _OF_PARAMETERS = re.compile(r"""argument\.\w+|"[^"]*"|'[^']*'|\b(and|or|not|in|i
 _PLAIN_ASSERTION = re.compile(r"(AssertionError: ?)?assert\b.*|AssertionError")
 
 
-def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: float) -> None:
+def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: float | None) -> None:
     page = Page()
     by_name: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in result.judgement.verdicts:
@@ -46,7 +44,7 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
     total = count(len(result.judgement.verdicts), "skip")
     counts = [(f"{len(by_name[name]):,} {name}", colour) for name, colour in COLOURS.items() if by_name[name]]
     pieces = [piece for found in counts for piece in (", ", found)][1:]
-    page.line((total, "bold"), ": " if pieces else "", *pieces, f" ({duration(seconds)})")
+    page.line((total, "bold"), ": " if pieces else "", *pieces, "" if seconds is None else f" ({duration(seconds)})")
     if problems:
         page.line(f"{count(len({problem.file for problem in problems}), 'file')} could not be read in full.")
     for job, error in result.errors.items():
@@ -60,10 +58,6 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
         page.line('Apply the patch with "', ("unskip fix", "bold"), '". See the evidence with "unskip why FILE:LINE".')
     elif counts and not result.errors:
         page.line('Nothing is proven stale. See the evidence with "unskip why FILE:LINE".')
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
 
 
 def _heading(page: Page, verdicts: Sequence[Verdict], text: str) -> None:
@@ -115,35 +109,6 @@ def _proof(page: Page, verdicts: list[Verdict], result: Result, diff: bytes) -> 
 def _looks_at_the_job(skip: Skip) -> bool:
     by_parameters_alone = not re.search(r"[A-Za-z]", re.sub(_OF_PARAMETERS, "", skip.expanded))
     return not by_parameters_alone or skip.idiom in ("wrapper", "helper") or bool(skip.imports)
-
-
-def describe_job(state: JobState) -> str:
-    facts = state.facts
-    where = (
-        f"{facts.implementation} {'.'.join(map(str, facts.version))}, {facts.platform} {facts.machine}" if facts else ""
-    )
-    notes = [where, *state.job.env, " ".join(state.job.args)]
-    return f'job "{state.job.name}" ({", ".join(filter(None, notes)) or "it cannot start"})'
-
-
-def confirmed(runs: Sequence[Confirmation]) -> str:
-    """How much of the suite the patch was confirmed on."""
-    names = {
-        "tests": "the lifted tests",
-        "class": "the affected classes",
-        "file": "the affected files",
-        "suite": "the whole suite",
-    }
-    if not any(run.complete for run in runs):
-        return "Its edits change nothing here."
-    whole = [run for run in runs if run.complete][-1]
-    wider = [run for run in runs[runs.index(whole) + 1 :] if not run.complete]
-    parts = [f"{names[whole.question.scope.extent]} ({count(whole.ran, 'test')})"]
-    for run in wider:
-        where = names[run.question.scope.extent].replace("whole ", "")
-        parts.append(f"the first {run.ran:,} of {run.total:,} tests of {where}" if run.total else f"none of {where}")
-    text = f"Confirmed in the usual order on {', and on '.join(parts)}."
-    return text if whole.question.scope.extent == "suite" else f"{text} For all of it, run with --confirm suite."
 
 
 def _error_group(verdict: Verdict) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from unskip.model.evidence import Confirmation
 from unskip.model.jobs import JobState
 from unskip.model.verdicts import Dark, Tally, Verdict, count
+from unskip.model.words import confirmed, describe_job
 from unskip.project.git import Commit
 from unskip.report.dark import explain
 from unskip.report.page import COLOURS, Page
-from unskip.report.terminal import confirmed, describe_job
 
 _MOST_TESTS = 10
 _MOST_SOURCE_LINES = 8

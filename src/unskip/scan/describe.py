@@ -59,7 +59,7 @@ def _skip(module: Module, site: Site, subject: Node | None, forms: Forms, *, alo
     comment = reasons.nearby_comment(document, extent, end) if site.idiom != "commented-out" else ""
     keep = reasons.KEEP.search(reasons.own_comment(document, spanned, end))
     name = site.name or text(field(site.use, "function") if site.use.type == "call" else site.use)
-    target = site.target or _qualified(subject)
+    target = site.target or qualified(subject)
     holder = syntax.enclosing(site.construct, "function_definition")
     if site.idiom in _ON_COLLECTION or site.family:
         holder = None
@@ -99,7 +99,7 @@ def subject_of(site: Site) -> Node | None:
     return field(around, "definition") if around and around.type == "decorated_definition" else around
 
 
-def _qualified(definition: Node | None) -> str:
+def qualified(definition: Node | None) -> str:
     chain = [definition, *syntax.ancestors(definition)] if definition else []
     return ".".join(syntax.name_of(node) for node in reversed(chain) if node.type in syntax.DEFINITIONS)
 

@@ -5,12 +5,23 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from unskip.errors import JobError
-from unskip.model.runs import AloneRun, CensusRun, ConfirmRun, ContrastRun, RepeatRun, Run, SuiteRun, SurveyRun
-from unskip.trial import alone, census, confirm, contrast, repeat, suite, survey
+from unskip.model.runs import (
+    AloneRun,
+    CatalogRun,
+    CensusRun,
+    ConfirmRun,
+    ContrastRun,
+    RepeatRun,
+    Run,
+    SearchRun,
+    SuiteRun,
+    SurveyRun,
+)
+from unskip.trial import alone, census, confirm, contrast, repeat, search, suite, survey
 from unskip.trial.bench import Bench
 
 # A confirming run is one long process, so it starts first and the short ones fill the other cores.
-_ORDER = (ConfirmRun, ContrastRun, SurveyRun, CensusRun, SuiteRun, AloneRun, RepeatRun)
+_ORDER = (ConfirmRun, CatalogRun, SearchRun, ContrastRun, SurveyRun, CensusRun, SuiteRun, AloneRun, RepeatRun)
 
 
 async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[str, JobError]:
@@ -29,6 +40,10 @@ async def carry_out(runs: Sequence[Run], benches: Mapping[str, Bench]) -> dict[s
                     await census.carry_out(run, bench)
                 case SuiteRun():
                     await suite.carry_out(run, bench)
+                case CatalogRun():
+                    await search.list_cases(bench)
+                case SearchRun():
+                    await search.carry_out(run, bench)
                 case AloneRun():
                     await alone.carry_out(run, bench)
                 case RepeatRun():

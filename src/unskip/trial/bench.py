@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from unskip.jobs.hosts import Host
 from unskip.model.evidence import Record
-from unskip.model.jobs import Job
+from unskip.model.jobs import Backend, Job
 from unskip.model.skips import Reach, Skip
 from unskip.patch import Patch, Patcher
 from unskip.project.tree import Tree
@@ -61,6 +61,8 @@ class Brief:
     seed: int = 1
     """The hash seed of confirming runs, which are compared with each other."""
     session: str = ""
+    backend: Backend | None = None
+    """If set, the tests are variants of ONNX's cases, and not pytest's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,11 +27,11 @@ _LEAST_TIME_TO_EXIT = 10
 class StartError(JobError):
     """pytest did not get as far as collecting."""
 
-    def __init__(self, cause: str) -> None:
-        advice = 'Mend that, so that "python -m pytest" works.'
+    def __init__(self, cause: str, what: str = "pytest") -> None:
+        advice = 'Mend that, so that "python -m pytest" works.' if what == "pytest" else "Mend that."
         if "Permission denied" in cause:
             advice = "If the sandbox denied it, list that path under `writable` in the settings."
-        super().__init__(f"pytest cannot start: {cause.rstrip('.')}. {advice}")
+        super().__init__(f"{what} cannot start: {cause.rstrip('.')}. {advice}")
         self.cause = cause
 
 
@@ -164,7 +164,9 @@ async def start(bench: Bench, request: Request) -> AsyncIterator[Probe]:
     """A probe that has collected its files. The caller must hold a core."""
     while True:
         seed = request.seed or random.SystemRandom().randrange(1, 2**32)
-        process = await bench.host.start(["serve"], {"PYTHONHASHSEED": str(seed)}, bench.machine.workers)
+        process = await bench.host.start(
+            ["onnx.serve" if bench.backend else "serve"], {"PYTHONHASHSEED": str(seed)}, bench.machine.workers
+        )
         try:
             process.send(_message(bench, request, seed))
             file, seconds = None, max(5 * bench.timeout, _LEAST_TIME_TO_IMPORT)
@@ -189,7 +191,7 @@ async def start(bench: Bench, request: Request) -> AsyncIterator[Probe]:
                 cause = f"the interpreter {ending(event['status'])}"
                 cause = cause if file else _cause(process.take_output()) or cause
             if file is None or request.fatal.get(file) == cause:
-                raise StartError(cause)
+                raise StartError(cause, "the backend" if bench.backend else "pytest")
             request.fatal[file] = cause
         finally:
             await process.stop()
@@ -217,6 +219,7 @@ def _message(bench: Bench, request: Request, seed: int) -> dict[str, Any]:
         "survey": request.survey,
         "args": bench.job.args,
         "watch": request.watch,
+        "backend": bench.backend and (bench.backend.module, bench.backend.device, list(request.tests)),
         "artifacts": setup.artifacts if request.verify else (),
         "checks": setup.checks if request.verify else (),
         "imports": {**dict.fromkeys(bench.tree.packages if setup.is_built else (), "either"), **setup.imports},

@@ -1,0 +1,1 @@
+"""The probe for ONNX's node cases. Only `variants` can be imported where onnx is not installed."""
