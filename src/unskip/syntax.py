@@ -1,8 +1,10 @@
 """Python source as a syntax tree with byte ranges."""
 
+import ast
 import io
 import re
 import tokenize
+import warnings
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -16,12 +18,25 @@ DEFINITIONS = ("function_definition", "class_definition")
 DEEPEST = 200
 """Levels of the syntax tree above a skip. Finding a node's parent takes longer the deeper it is."""
 _REPAIRS = 6
+_REACH = 200
+"""Bytes on each side of a word in which a hint is looked for."""
 SEQUENCES = ("list", "tuple", "set")
 
 
 @cache
 def _query(pattern: str) -> Query:
     return Query(LANGUAGE, pattern)
+
+
+def compiled(source: str | bytes) -> ast.Module | SyntaxError:
+    """What Python's own parser makes of it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError) as error:
+        return SyntaxError(str(error))
 
 
 class Document:
@@ -70,6 +85,21 @@ class Document:
         captures = QueryCursor(_query(pattern)).captures(within or self.root)
         return {name: sorted(nodes, key=lambda node: node.start_byte) for name, nodes in captures.items()}
 
+    def search(self, pattern: re.Pattern[bytes], *words: bytes) -> Iterator[re.Match[bytes]]:
+        """The matches of a pattern that always holds one of these words. Finding a word is many times faster."""
+        places = []
+        for word in words:
+            at = -1
+            while (at := self.data.find(word, at + 1)) >= 0:
+                places.append(at)
+        windows: list[list[int]] = []
+        for at in sorted(places):
+            if not windows or at - _REACH > windows[-1][1]:
+                windows.append([self.line_start(max(at - _REACH, 0)), 0])
+                windows[-1][0] = max(windows[-1][0], windows[-2][1] if len(windows) > 1 else 0)
+            windows[-1][1] = self.next_line(at + _REACH)
+        return (match for start, end in windows for match in pattern.finditer(self.data, start, end))
+
     def node_at(self, span: Span, kind: str) -> Node:
         smallest = self.root.descendant_for_byte_range(*span)
         assert smallest is not None
@@ -117,7 +147,7 @@ def _broken(node: Node, *, finely: bool) -> Iterator[Node]:
 
 
 def text(node: Node | None) -> str:
-    return node.text.decode() if node is not None and node.text is not None else ""
+    return "" if node is None else (node.text or b"").decode()
 
 
 def field(node: Node, name: str) -> Node:

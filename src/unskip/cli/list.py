@@ -3,7 +3,7 @@
 import argparse
 
 from unskip.cli import common
-from unskip.report import data, listing
+from unskip.report import listing
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -14,6 +14,8 @@ def main(arguments: argparse.Namespace) -> int:
         skips.sort(key=lambda skip: commits[skip.id].date if skip.id in commits else "9999")
     listing.problems(problems)
     if arguments.format == "json":
+        from unskip.report import data
+
         data.show(data.listing(skips, problems, commits))
     else:
         listing.show(skips, problems, commits)

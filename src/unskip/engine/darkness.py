@@ -80,7 +80,7 @@ def find(
             found.results[name] = {file: censuses[file] for file in tests if file in censuses}
     if not found.errors:
         wanted = set(tests)
-        definitions = (test for file in tests for test in workspace.definitions(file))
+        definitions = workspace.definitions(tests)
         every = darkness.tests(definitions, workspace.skips_in(workspace.tree.sources))
         found.tests = [test for test in every if test.file in wanted]
     return found

@@ -14,7 +14,7 @@ from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError
 from unskip.evidence import keys
 from unskip.evidence.store import LastRun, Store
-from unskip.judge import judge, kinds
+from unskip.judge import guesses, judge, kinds
 from unskip.judge.case import Case, Known
 from unskip.model.evidence import Evidence
 from unskip.model.jobs import JobState
@@ -61,12 +61,15 @@ class Inquiry:
         return self._judgement or self._judge(thrifty=False)
 
     def _judge(self, *, thrifty: bool) -> Judgement:
+        return judge(self._current(thrifty=thrifty))
+
+    def _current(self, *, thrifty: bool) -> Case:
         at_hand = set(self._at_hand) - self.errors.keys()
         jobs = [
             Known(state.job, state.facts, self.evidence[name], self.errors.get(name, ""), name in at_hand)
             for name, state in ((state.job.name, state) for state in self._run.jobs)
         ]
-        return judge(replace(self._case, jobs=jobs, thrifty=thrifty))
+        return replace(self._case, jobs=jobs, thrifty=thrifty)
 
     async def pursue(
         self, fleet: Fleet, jobs: Collection[str], progress: Progress, deadline: float | None = None
@@ -83,6 +86,8 @@ class Inquiry:
                 self._judgement = None if runs else judgement
                 return not runs
             runs, seconds = _next(runs, left, fleet.workers)
+            if len(self._case.selected) == 1 and len(runs) < fleet.workers and isinstance(runs[0], SurveyRun):
+                runs += guesses(self._current(thrifty=False))  # A core would stand idle.
             before, self.is_news = ledger.stored, True
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):

@@ -98,7 +98,7 @@ def _read(workspace: Workspace, path: Path, job: str | None) -> Iterator[tuple[C
 def _mismatch(path: Path, run: LastRun | None, workspace: Workspace) -> str:
     if run is None:
         return f"{path} holds no evidence. Nothing was merged."
-    theirs, ours = (commit[:10] + commit[40:] or "unknown" for commit in (run.commit, git.head(workspace.root)))
+    theirs, ours = (commit[:10] or "unknown" for commit in (run.commit, git.commit(workspace.root)))
     if theirs == ours:
         return f"{path} is from the same commit ({ours}), but its files differ. Nothing was merged."
     return f"{path} is from a different commit: {theirs}, where this checkout is at {ours}. Nothing was merged."

@@ -54,7 +54,7 @@ def run(workspace: Workspace, store: Store, fleet: Fleet, jobs: Roster, errand: 
         jobs.states,
         tuple(sorted(asked)),
         tuple(sorted(files)),
-        last.commit if last else git.head(workspace.root),
+        last.commit if last else git.commit(workspace.root),
         last.shards if last else (),
     )
     store.remember(this)

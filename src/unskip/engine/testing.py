@@ -24,7 +24,7 @@ from unskip.trial.bench import Brief, Progress
 
 def early_returns(workspace: Workspace, files: Sequence[str]) -> tuple[dict[str, Skip], dict[str, Reach]]:
     skips = {skip.id: skip for skip in workspace.nearby(set(files)) if results.is_exit(skip)}
-    return skips, {name: workspace.reach(skip) for name, skip in skips.items()}
+    return skips, workspace.reaches(skips.values())
 
 
 def remember(workspace: Workspace, store: Store, states: Sequence[JobState], shard: Shard | None = None) -> LastRun:

@@ -110,6 +110,19 @@ def _surveys(case: Case, hearings: Sequence[Hearing]) -> Iterator[SurveyRun]:
             yield SurveyRun(job.job.name, {file: tuple(sorted(skips)) for file, skips in asked.items()})
 
 
+def guesses(case: Case) -> Iterator[AloneRun]:
+    """First runs that a survey is likely to ask for, to be made beside it. A wrong guess is never looked at."""
+    trials = {}
+    for skip in case.selected:
+        is_a_test = skip.target.rpartition(".")[2].startswith("test") and case.reaches[skip.id].files == {skip.file}
+        if is_a_test and not case.held[skip.id] and skip.idiom in ("decorator", "wrapper", "call") and not skip.family:
+            test = "::".join([skip.file, *skip.target.split(".")])
+            trials[test] = Trial(test, skip.file, (skip.id,))
+    for job in (job for job in case.jobs if job.at_hand):
+        if new := [t for t in trials.values() if (t.test, t.lifted) not in job.evidence.outcomes]:
+            yield AloneRun(job.job.name, tuple(new))
+
+
 def _first_runs(hearings: Sequence[Hearing]) -> Iterator[AloneRun]:
     trials: dict[str, dict[Trial, None]] = defaultdict(dict)
     for hearing in hearings:

@@ -56,7 +56,7 @@ def run(
     progress: Progress,
 ) -> Study:
     rows, source = entries(workspace, backend), workspace.digest
-    last = store.latest("run", source) or LastRun(source, options, (), (), commit=git.head(workspace.root))
+    last = store.latest("run", source) or LastRun(source, options, (), (), commit=git.commit(workspace.root))
     this = replace(last, options=options, jobs=jobs.states, backend=backend)
     store.remember(this)
     store.prune(key for state in jobs.states for key in keys.every(source, state))

@@ -1,18 +1,17 @@
 """A patch as a diff, and on disk."""
 
-import ast
 import contextlib
 import difflib
 import io
 import os
 import shutil
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from unskip.errors import RefusedError
 from unskip.project import state
 from unskip.project.tree import Tree
+from unskip.syntax import compiled
 
 
 def diff(tree: Tree, patch: Mapping[str, bytes | None], prefix: str = "") -> bytes:
@@ -32,12 +31,7 @@ def _diff(file: str, old: bytes, new: bytes | None) -> Iterator[bytes]:
 
 
 def _syntax_error(source: bytes) -> SyntaxError | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except SyntaxError as error:
-        return error
-    return None
+    return found if isinstance(found := compiled(source), SyntaxError) else None
 
 
 def _check(tree: Tree, file: str, new: bytes | None) -> None:

@@ -17,6 +17,8 @@ from typing import Any
 from . import sandbox, warden
 
 _LAUNCH = os.path.join(os.path.dirname(__file__), "boot", "launch.py")
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
+"""Threads that spin while they wait make a test a hundred times slower beside another. Their number stays as it is."""
 _GRACE = 2.0
 """Seconds that an interrupted test has for its teardown."""
 
@@ -121,6 +123,7 @@ def _penned(order: Mapping[str, Any], root: Path, cache: Path, scratch: str) -> 
     cache.mkdir(parents=True, exist_ok=True)
     os.mkdir(os.path.join(scratch, "t"))
     env = {
+        **(_NO_SPINNING if order["workers"] > 1 else {}),
         **os.environ,
         "UNSKIP_ORDERS": os.path.join(scratch, "orders"),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(cache / "hypothesis"),

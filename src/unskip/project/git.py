@@ -32,10 +32,14 @@ def prefix(root: Path) -> str:
     return os.fsdecode(output(root, "rev-parse", "--show-prefix")).strip("\n")
 
 
+def commit(root: Path) -> str:
+    return output(root, "rev-parse", "HEAD").decode().strip()
+
+
 def head(root: Path) -> str:
     """The commit, with `+changes` if a tracked file differs from it."""
-    commit = output(root, "rev-parse", "HEAD").decode().strip()
-    return commit + "+changes" * bool(commit and output(root, "status", "--porcelain", "--untracked-files=no"))
+    found = commit(root)
+    return found + "+changes" * bool(found and output(root, "status", "--porcelain", "--untracked-files=no"))
 
 
 def blame(root: Path, file: str, lines: list[int]) -> dict[int, Commit]:
@@ -48,10 +52,10 @@ def blame(root: Path, file: str, lines: list[int]) -> dict[int, Commit]:
         if not row.startswith("\t"):
             entry.append(row)
             continue
-        commit, _, line = entry[0].split()[:3]
+        name, _, line = entry[0].split()[:3]
         fields = dict(header.partition(" ")[::2] for header in entry[1:])
-        if commit.strip("0"):
+        if name.strip("0"):
             date = datetime.fromtimestamp(int(fields["author-time"]), UTC).date().isoformat()
-            commits[int(line)] = Commit(commit[:10], date, fields["author"], fields["summary"])
+            commits[int(line)] = Commit(name[:10], date, fields["author"], fields["summary"])
         entry = []
     return commits

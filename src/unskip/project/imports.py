@@ -4,33 +4,53 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from unskip.project import memo
 from unskip.project.tree import Tree
 
-_IMPORT = re.compile(rb"\n[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*\)|(?:[^\n\\#]|\\\r?\n)*)")
-_WORD = re.compile(rb"\w+")
+_IMPORT = re.compile(rb"\n[ \t]*+(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*\)|(?:[^\n\\#]|\\\r?\n)*)")
+_WORD = re.compile(r"\w+")
+_Known = dict[str, tuple[str, list[tuple[bytes, bytes, list[str]]]]]
 
 
 def module_name(file: str) -> str:
     return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
 
 
+_Statement = tuple[str, bytes, bytes]
+"""The file, what follows `from`, and what follows `import`."""
+
+
 class Imports:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, *, remembers: bool = False) -> None:
         self._tree = tree
+        self._remembers = remembers
 
     @cached_property
-    def _statements(self) -> dict[str, list[tuple[str, bytes, bytes]]]:
-        """Each import, as (file, what follows `from`, what follows `import`), under each word in it."""
+    def _statements(self) -> dict[str, list[_Statement]]:
+        """Each import, under each word in it. Only the files that have changed are read."""
+        tree = self._tree
+        known = (memo.load(tree.root, "imports", _Known) if self._remembers else None) or {}
+        now: _Known = {}
+        for file in tree.modules:
+            digest = tree.hashes.get(file, "") if self._remembers else ""
+            now[file] = known[file] if file in known and known[file][0] == digest else (digest, self._read(file))
+        if self._remembers and any(found is not known.get(file) for file, found in now.items()):
+            memo.save(tree.root, "imports", now)
         statements = defaultdict(list)
-        for file in self._tree.modules:
-            source = b"\n" + self._tree.peek(file).removeprefix(b"\xef\xbb\xbf")
-            for origin, names in _IMPORT.findall(source):
-                words = _WORD.findall(origin.rpartition(b".")[2] + b" " + names)
-                if origin and not origin.strip(b"."):
-                    words += file.encode(errors="replace").split(b"/")[-1 - len(origin) :][:1]
+        for file, (_, found) in now.items():
+            for origin, names, words in found:
                 for word in words:
-                    statements[word.decode(errors="replace")].append((file, origin, names))
+                    statements[word].append((file, origin, names))
         return statements
+
+    def _read(self, file: str) -> list[tuple[bytes, bytes, list[str]]]:
+        found = []
+        for origin, names in _IMPORT.findall(b"\n" + self._tree.peek(file).removeprefix(b"\xef\xbb\xbf")):
+            words = _WORD.findall((origin.rpartition(b".")[2] + b" " + names).decode(errors="replace"))
+            if origin and not origin.strip(b"."):
+                words += file.split("/")[-1 - len(origin) :][:1]
+            found.append((origin, names, words))
+        return found
 
     def _of(self, file: str) -> list[tuple[str, bytes, bytes]]:
         name = module_name(file)

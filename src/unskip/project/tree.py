@@ -36,7 +36,7 @@ class Tree:
 
     def read(self, file: str) -> bytes:
         if file not in self._read:
-            with open(self.root / file, "rb") as stream:
+            with open(os.path.join(self.root, file), "rb", buffering=0) as stream:
                 if os.fstat(stream.fileno()).st_size > LARGEST_FILE:
                     raise OSError(f"it is over the limit of {LARGEST_FILE >> 20} MB")
                 self._read[file] = stream.read()
@@ -76,8 +76,9 @@ class Tree:
         return [file for file in self.files if file.endswith(".py") and not self._is_twin(file)]
 
     def _is_twin(self, file: str) -> bool:
-        path = self.root / file
-        if not os.path.islink(path) or not path.resolve().is_relative_to(self.root):
+        if not os.path.islink(f"{self.root}/{file}") or not (path := self.root / file).resolve().is_relative_to(
+            self.root
+        ):
             return False
         return path.resolve().relative_to(self.root).as_posix() in self.files
 
@@ -105,7 +106,8 @@ class Tree:
             if path != self.root and (environment or (foreign and "__init__.py" not in names)):
                 subfolders.clear()
             else:
-                yield from ((path / name).relative_to(self.root).as_posix() for name in names)
+                inside = path.relative_to(self.root).as_posix()
+                yield from (name if inside == "." else f"{inside}/{name}" for name in names)
 
     def everything(self) -> list[str]:
         """All that tests may need in another place: what git does not ignore, and what is built beside the source."""

@@ -1,8 +1,6 @@
 """Source to skips. Nothing of the project is imported."""
 
-import ast
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -16,7 +14,7 @@ from unskip.scan.modules import Module, Modules
 from unskip.scan.names import Names
 from unskip.scan.site import Site
 from unskip.scan.wrappers import Wrappers
-from unskip.syntax import DEEPEST
+from unskip.syntax import DEEPEST, compiled
 
 IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find)
 """Each yields the sites of one family. Where two claim the same expression, the first has it."""
@@ -41,15 +39,14 @@ class Scanner:
         self.forms.of_definition = self._wrappers.form
         self.forms.of_custom_mark = self._hooks.custom_mark
 
-    def scan(self, files: Iterable[str]) -> Scan:
+    def scan(self, file: str) -> Scan:
         found = Scan()
-        for file in files:
-            try:
-                found.skips += list(self._skips(file, found.problems))
-            except (OSError, SyntaxError, UnicodeError) as error:
-                found.problems.append(Problem(file, 1, f"cannot be read ({error})"))
-            except RecursionError:
-                found.problems.append(Problem(file, 1, f"is nested deeper than the limit of {DEEPEST} levels"))
+        try:
+            found.skips += sorted(self._skips(file, found.problems), key=lambda skip: skip.line)
+        except (OSError, SyntaxError, UnicodeError) as error:
+            found.problems.append(Problem(file, 1, f"cannot be read ({error})"))
+        except RecursionError:
+            found.problems.append(Problem(file, 1, f"is nested deeper than the limit of {DEEPEST} levels"))
         return found
 
     def _skips(self, file: str, problems: list[Problem]) -> Iterable[Skip]:
@@ -78,12 +75,8 @@ class Scanner:
 
 
 def _syntax_problems(module: Module) -> list[Problem]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(module.document.encode())
-    except (SyntaxError, ValueError, MemoryError) as error:
-        line, message = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
-        return [Problem(module.file, line, f"has a syntax error ({message})")]
+    if isinstance(error := compiled(module.document.encode()), SyntaxError):
+        return [Problem(module.file, error.lineno or 1, f"has a syntax error ({error.msg})")]
     # Valid Python that the parser misreads matters only where it could hide a skip.
     data = module.document.data
     return [

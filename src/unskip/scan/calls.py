@@ -14,20 +14,20 @@ from unskip.scan.modules import Module
 from unskip.scan.site import Site, edit_of
 from unskip.syntax import children, field, parent, text
 
-_STATEMENT = re.compile(rb"\n[ \t]*(?:return +|raise +)?([\w.]+) *\(")
+_STATEMENT = re.compile(rb"\n[ \t]*+(?:return +|raise +)?([\w.]++) *\(")
 _USUAL_NAME = re.compile(rb"(?:[sS]kip|xfail|XFail)\w*")
 _HELPER = re.compile(rb"requir|need|only|ensure|support|availab|check_|broken|disabl|unless", re.IGNORECASE)
 
 
 def find(module: Module, forms: Forms) -> Iterator[Site]:
     data = module.document.data
-    offsets = [match.start() for match in _USUAL_NAME.finditer(data)]
+    offsets = [match.start() for match in module.document.search(_USUAL_NAME, b"kip", b"xfail", b"XFail")]
     for name in set(_STATEMENT.findall(data)):
         # Following every `package.function(…)` would mean parsing the whole library.
         if _USUAL_NAME.search(name) or (b"." in name and not _HELPER.search(name)):
             continue
         if name.startswith((b"self.", b"cls.")) or forms.at_top(module, name.decode(errors="replace")):
-            offsets += [match.end() - 1 for match in re.finditer(rb"\b%b\b" % re.escape(name), data)]
+            offsets += [match.end() - 1 for match in re.finditer(rb"%b\b" % re.escape(name), data)]
     seen = set()
     for offset in offsets:
         node = module.document.root.descendant_for_byte_range(offset, offset + 1)

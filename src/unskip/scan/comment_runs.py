@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +16,8 @@ from unskip.syntax import text
 
 REMARK = re.compile(r"(?<=,)\s*<-.*$")
 """Prose after a row, with no comment sign of its own."""
+_SIGN = re.compile(rb"\n[ \t]*#")
+_COMMENTS = re.compile(rb"\n[ \t]*+#[^\n]*+(?:\s*+#[^\n]*+)*+")
 _BRACKETS = tuple(zip("([{)]}", (1, 1, 1, -1, -1, -1), strict=True))
 _STATEMENT = re.compile(
     r"(for .* in |(if|elif|while|with|def|except) |else|try).*:\s*$|[\w.]+(, \w+)* = |import |from \S+ import"
@@ -24,11 +25,7 @@ _STATEMENT = re.compile(
 
 
 def parsed(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    return None if isinstance(found := syntax.compiled(source), SyntaxError) else found
 
 
 def margin_of(comment: Node) -> int:
@@ -86,12 +83,11 @@ class Run:
         )
 
 
-def runs(module: Module) -> Iterator[Run]:
-    document, lines = module.document, list[Node]()
-    for comment in filter(document.starts_line, document.find("(comment) @comment").get("comment", [])):
-        if lines and document.data[lines[-1].end_byte : comment.start_byte].strip():
+def runs(module: Module, hint: re.Pattern[bytes]) -> Iterator[Run]:
+    """Only those in which `hint` finds something."""
+    document = module.document
+    for block in (block for block in _COMMENTS.finditer(b"\n" + document.data) if hint.search(block[0] + b"\n")):
+        signs = (block.start() + line.end() - 2 for line in _SIGN.finditer(block[0]))
+        nodes = (document.root.descendant_for_byte_range(sign, sign + 1) for sign in signs)
+        if lines := [node for node in nodes if node and node.type == "comment"]:
             yield Run(module, lines)
-            lines = []
-        lines.append(comment)
-    if lines:
-        yield Run(module, lines)

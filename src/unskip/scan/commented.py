@@ -30,9 +30,9 @@ _LONGEST_ROW = 30
 
 
 def find(module: Module, forms: Forms) -> Iterator[Site]:
-    if not is_test_code(module.file) or not _LOOKS_LIKE_CODE.search(module.document.data):
+    if not is_test_code(module.file):
         return
-    for run in runs(module):
+    for run in runs(module, _LOOKS_LIKE_CODE):
         at = 0
         while at < len(run.lines):
             site = _test(run, at) or _row(run, at) or _call(run, at)

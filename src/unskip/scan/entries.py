@@ -14,8 +14,8 @@ from unskip.scan.site import Site
 from unskip.syntax import children, field, parent, text
 
 NAMES_A_TEST = re.compile(r"(?<![a-z])test[\w.]|Test|\w_test\b|::")
-_ASSIGNED = re.compile(rb"\n[ \t]*(\w+)(?:: [^=\n]+)? \+?= (?:\w+\()?[\[({]")
-_CALLED = re.compile(rb"\n[ \t]*([\w.]+)\.(exclude|xfail|append|add|extend|update)\(")
+_ASSIGNED = re.compile(rb"\n[ \t]*+(\w++)(?:: [^=\n]+)? \+?= (?:\w+\()?[\[({]")
+_CALLED = re.compile(rb"\n[ \t]*+(?=[\w.]++\()([\w.]+)\.(exclude|xfail|append|add|extend|update)\(")
 _RUNS_PYTEST = re.compile(rb"""pytest\.main|["']pytest["' ]|-m pytest|launch_test|run_test""")
 
 

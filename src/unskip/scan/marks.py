@@ -13,15 +13,17 @@ from unskip.scan.site import Site
 from unskip.syntax import children, field, parent, text
 
 _APPLIERS = ("add_marker", "applymarker", "append")
+_DECORATOR = re.compile(rb"@(?!pytest\.(?:mark\.parametrize|fixture)\b)")
+_WORDS = (b"marks", b"pytestmark", b"marker", b"skip", b"xfail", b"expectedFailure")
 _HINT = re.compile(
-    rb"@|\bmarks\s*=|\bpytestmark\b|\.(?:add_marker|applymarker)\b|\bmark\.(?:skip|xfail)"
+    rb"\bmarks\s*=|\bpytestmark\b|\.(?:add_marker|applymarker)\b|\bmark\.(?:skip|xfail)"
     rb"|\b(?:skip|skipIf|skipUnless|expectedFailure)\(|[\[(,]\s*[\w.]*?(?:skip|xfail|expectedFailure)\w*(?=\s*[\]),]|\()"
 )
 
 
 def find(module: Module, forms: Forms) -> Iterator[Site]:
     seen = set()
-    for hint in _HINT.finditer(module.document.data):
+    for hint in (*_DECORATOR.finditer(module.document.data), *module.document.search(_HINT, *_WORDS)):
         token = module.document.root.descendant_for_byte_range(hint.end() - 2, hint.end() - 1)
         if hint[0] == b"@":
             token = module.document.root.descendant_for_byte_range(*hint.span())

@@ -1,6 +1,7 @@
 """Which files and functions a skip can affect. Going by names, it errs towards too many."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from unskip.model.files import is_conftest, looks_like_tests
@@ -33,7 +34,9 @@ class _Taint:
 
 
 class Reacher:
-    def __init__(self, modules: Modules, imports: Imports) -> None:
+    def __init__(self, modules: Modules, imports: Imports, within: Collection[str] | None = None) -> None:
+        """With `within`, other files of tests are not read, and may be missing from a reach."""
+        self._within = within
         self._modules = modules
         self._imports = imports
         self._units: dict[str, list[Unit]] = {}
@@ -57,6 +60,7 @@ class Reacher:
         """The test files that a conftest.py or a plugin serves."""
         folder, tree = file.removesuffix("conftest.py") if is_conftest(file) else "", self._modules.tree
         below = (other for other in tree.modules if other.startswith(folder))
+        below = (other for other in below if self._within is None or other in self._within)
         return {other for other in below if "test" in other.lower() or b"def test_" in tree.peek(other)}
 
     def _importers(self, file: str) -> frozenset[str]:
@@ -92,6 +96,8 @@ class Reacher:
                     files |= users
             stars = self._imports.star_importers(file)
             for user in users:
+                if self._within is not None and user not in self._within and looks_like_tests(user):
+                    continue
                 names = taint.carriers if user in stars else self._mentioned(user, taint.carriers)
                 theirs, before = taints[user], taints[user].size()
                 if names:

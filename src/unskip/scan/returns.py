@@ -15,7 +15,7 @@ from unskip.scan.names import Defined
 from unskip.scan.site import PLAIN, Site
 from unskip.syntax import children, field, parent, text
 
-_EXIT = re.compile(rb"\b(?:return(?: None)?[ \t]*(?:#|\r?\n|\Z)|return \w+\.skip\(|continue\b)")
+_EXIT = re.compile(rb"(?:return(?: None)?[ \t]*(?:#|\r?\n|\Z)|return \w+\.skip\(|continue\b)")
 _NOTE = re.compile(r"(print|\w*(log|logger|logging|warnings)\.\w+)\(|self\.\w+ = (True|False|None)$")
 _A_CONFIGURATION = re.compile(r"dtype|device|backend|target|platform|cuda|gpu|rocm|float\d|bf16|fp\d", re.IGNORECASE)
 # In a distributed test, some processes have no part to play. The test still runs on the others.

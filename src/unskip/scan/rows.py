@@ -27,17 +27,17 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
         and b"pytest" not in module.document.data
     ):
         return
-    root, data = module.document.root, module.document.data
-    for hint in _CARRIER.finditer(data):
+    root, search = module.document.root, module.document.search
+    for hint in search(_CARRIER, b"skip", b"xfail", b"expectedFailure", b"only", b"slowTest"):
         bracket = root.descendant_for_byte_range(hint.start() + 1, hint.start() + 2)
         if bracket and bracket.type == "(" and parent(parent(bracket)).type == "call":
             yield from _carrier(module, parent(parent(bracket)), forms)
-    for hint in _MARKER.finditer(data):
+    for hint in search(_MARKER, b"skip", b"xfail"):
         node = root.descendant_for_byte_range(*hint.span())
         form = forms.at_top(module, hint[1].decode())
         if node and form and node.type == "string" and parent(node).type in syntax.SEQUENCES:
             yield Site("row", form, node, node, name=hint[1].decode(), family="rows", pattern=label(parent(node)))
-    for hint in _MARKER_CALL.finditer(data):
+    for hint in search(_MARKER_CALL, b"skip(", b"xfail("):
         node = root.descendant_for_byte_range(*hint.span())
         if (
             node
@@ -48,7 +48,7 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
             form = Form("call", "xfail" if hint[1] == b"xfail" else "skip")
             pattern = label(node).replace(".", "_")
             yield Site("row", form, node, node, target=label(node), family="rows", pattern=pattern)
-    for hint in _SWITCH.finditer(data):
+    for hint in search(_SWITCH, b"=not ", b"=(not ", b"skip", b"xfail", b"disabled"):
         name_node = root.descendant_for_byte_range(hint.start(), hint.start() + 1)
         node = name_node.parent if name_node else None
         if node and node.type == "keyword_argument" and parent(row := parent(parent(node))).type in syntax.SEQUENCES:

@@ -165,7 +165,9 @@ async def start(bench: Bench, request: Request) -> AsyncIterator[Probe]:
     while True:
         seed = request.seed or random.SystemRandom().randrange(1, 2**32)
         process = await bench.host.start(
-            ["onnx.serve" if bench.backend else "serve"], {"PYTHONHASHSEED": str(seed)}, bench.machine.workers
+            ["onnx.serve" if bench.backend else "serve"],
+            {"PYTHONHASHSEED": str(seed)},
+            bench.machine.workers + bench.machine.crowded,
         )
         try:
             process.send(_message(bench, request, seed))

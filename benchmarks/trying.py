@@ -1,0 +1,98 @@
+"""The commands that run tests."""
+
+from collections import Counter
+
+from benchmarks.bench import CORES, PYTEST, Timed, alter, files, forget, ids, median, pytest, row, unskip
+
+OWN = ("--reason", "injected", "--format", "json")
+
+
+def _fastest_plugin(root, tests, *more):
+    ways = {"pytest-zygote": ["--workers", CORES], "pytest-xdist": ["-n", CORES]}
+    times = {name: pytest(root, *way, *more, *tests) for name, way in ways.items()}
+    return min(times.items(), key=lambda pair: pair[1].seconds)
+
+
+def plugins(bench):
+    """The plugin is handed the lifted source and the ids. It repeats each test, and then runs the files in order."""
+    root = bench.package("networkx")
+    tests = bench.tests(root, 150)
+    alter(root, tests[25:], tests[25:])
+    pytest(root, "--collect-only", *files(tests))
+    confirming = pytest(root, "--workers", CORES, *files(tests[:25]))
+    alter(root, (), tests[25:])
+    pytest(root, "--collect-only", *files(tests))
+    name, repeats = _fastest_plugin(root, ids(tests), "--count", 20)
+    alter(root, tests, tests[25:])
+    pytest(root, "--collect-only", *files(tests))
+    ours = unskip(root, "run", "--confirm", "file", *OWN, *files(tests))
+    assert Counter(skip["verdict"] for skip in ours.json["skips"])["needed"] >= 125
+    theirs = Timed(repeats.seconds + confirming.seconds, 0, "")
+    row(f"`run`, 150 skips of networkx, seed {bench.seed}", ours, f"{name} and -repeat", theirs)
+    row("The same again", median(lambda: unskip(root, "run", "--confirm", "file", *OWN, *files(tests))))
+
+
+def xfails(bench):
+    """A test that takes over 5 s is left out, since the plugin would run it 20 times."""
+    root = bench.package("sympy")
+    listed = unskip(root, "list", "--name", "XFAIL", "--format", "json").json["skips"]
+    own = [
+        skip for skip in listed if not skip["held"] and skip["target"].startswith("test") and "." not in skip["target"]
+    ]
+    sites = [f"{skip['file']}:{skip['line']}" for skip in bench.random.sample(own, 60)]
+    tried = unskip(root, "run", "--quick", "--timeout", 5, "--format", "json", *sites).json["skips"]
+    kept = [skip for skip in tried if (skip["failing"] or skip["passing"]) and "no result" not in skip["why"]]
+    tests = sorted({test for skip in kept for test in skip["failing"] + skip["passing"]})
+    pytest(root, "--collect-only", *tests)
+    theirs = pytest(root, "--workers", CORES, "--runxfail", "--count", 20, *tests)
+    forget(root)
+    ours = unskip(root, "run", "--confirm", "file", *(f"{skip['file']}:{skip['line']}" for skip in kept))
+    row(f"`run`, {len(kept)} of sympy's xfails", ours, "pytest-zygote and -repeat", theirs)
+
+
+def quick(bench):
+    root = bench.package("sklearn")
+    tests = bench.tests(root, 1000)
+    pytest(root, "--collect-only", *files(tests))
+    theirs = pytest(root, *ids(tests))
+    alter(root, tests)
+    pytest(root, "--collect-only", *files(tests))
+    ours = unskip(root, "run", "--quick", *OWN)
+    assert sum(bool(skip["passing"] or skip["failing"]) for skip in ours.json["skips"]) > 900
+    row("`run --quick`, 1,000 skips of scikit-learn", ours, "pytest on the lifted tests", theirs)
+
+
+def one(bench):
+    """The test is edited before each run, as by someone who is mending it."""
+    for name in ("networkx", "pandas"):
+        root = bench.package(name)
+        tests = bench.tests(root, 1)
+        ((file, _, line, _),) = tests
+
+        def edited(skipped, measure, root=root, tests=tests, file=file):
+            alter(root, tests * skipped, tests)
+            with open(root / file, "a") as stream:
+                print(f"# {bench.random.random()}", file=stream)
+            return measure()
+
+        theirs = median(lambda root=root, tests=tests: edited(False, lambda: pytest(root, *ids(tests))))
+        ours = median(lambda root=root, site=f"{file}:{line}": edited(True, lambda: unskip(root, "run", site)))
+        assert "1 needed" in ours.output
+        row(f"`run FILE:LINE`, a failing test of {name}", ours, "pytest on that test", theirs)
+
+
+def suite(bench):
+    root = bench.package("networkx")
+    pytest(root, "--collect-only")
+    name, theirs = _fastest_plugin(root, [])
+    row("`test`, networkx", unskip(root, "test", ends=(0, 1)), name, theirs)
+    row("The same, with its durations known", unskip(root, "test", ends=(0, 1)), name, theirs)
+    forget(root)
+    row("`record`, networkx", unskip(root, "record", "--", *PYTEST, ends=(0, 1)), "pytest", pytest(root))
+
+
+def onnx(bench):
+    root = bench.package("onnx")
+    for what, cases in {"one case": ["test_add"], "all node cases": []}.items():
+        forget(root)
+        row(f"`onnx`, {what} on onnxruntime", unskip(root, "onnx", "--backend", "onnxruntime.backend", *cases))
