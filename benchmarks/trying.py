@@ -33,14 +33,14 @@ def plugins(bench):
 
 
 def xfails(bench):
-    """A test that takes over 5 s is left out, since the plugin would run it 20 times."""
+    """A test that takes over 2 s is left out, since the plugin would run it 20 times."""
     root = bench.package("sympy")
     listed = unskip(root, "list", "--name", "XFAIL", "--format", "json").json["skips"]
     own = [
         skip for skip in listed if not skip["held"] and skip["target"].startswith("test") and "." not in skip["target"]
     ]
-    sites = [f"{skip['file']}:{skip['line']}" for skip in bench.random.sample(own, 60)]
-    tried = unskip(root, "run", "--quick", "--timeout", 5, "--format", "json", *sites).json["skips"]
+    sites = [f"{skip['file']}:{skip['line']}" for skip in bench.random.sample(own, 24)]
+    tried = unskip(root, "run", "--quick", "--timeout", 2, "--format", "json", *sites).json["skips"]
     kept = [skip for skip in tried if (skip["failing"] or skip["passing"]) and "no result" not in skip["why"]]
     tests = sorted({test for skip in kept for test in skip["failing"] + skip["passing"]})
     pytest(root, "--collect-only", *tests)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ENVIRONMENTS
+from test_docs import assert_shown, blocks
 
 THREE = """
 [jobs.cpu]
@@ -246,4 +247,4 @@ def test_the_byte_order_example_under_qemu(project):
         ("stale", None),
         ("needed", "rot"),
     ]
-    assert '+@pytest.mark.skipif(platform.machine() == "s390x", reason="garbage values, see #31")' in report["diff"]
+    assert_shown(blocks("docs/jobs.md", "text")[0], project.unskip("report", "--format", "text").stdout)

@@ -1,6 +1,7 @@
 """Finding skips, from the source alone."""
 
 import json
+import os
 
 import pytest
 
@@ -198,3 +199,36 @@ def test_odd_source_is_no_error(project, listed, odd):
 def test_a_reason_cannot_control_the_terminal(project, in_process):
     project.tests('@pytest.mark.skip("\\x1b[2J[bold]x")\ndef test(): f()\n')
     assert "\\x1b[2J[bold]x" in in_process("list").out
+
+
+def test_a_skip_that_the_test_catches_is_none(project, listed):
+    project.tests(
+        """
+        def test():
+            with pytest.raises(pytest.skip.Exception):
+                pytest.skip("expected")
+            try:
+                pytest.skip("caught")
+            except pytest.skip.Exception:
+                pytest.skip("real")
+            assert os
+        """
+    )
+    assert [skip["reason"] for skip in listed()] == ["real"]
+
+
+def test_a_kept_scan_follows_every_change(project):
+    project.write("marks.py", "import pytest\noff = pytest.mark.skip(reason='one')\n")
+    for number in range(120):
+        project.write(f"test_{number}.py", "from marks import off\n@off\ndef test():\n    assert off\n")
+
+    def reasons():
+        return [skip["reason"] for skip in json.loads(project.unskip("list", "--format", "json").stdout)["skips"]]
+
+    assert reasons() == reasons() == ["one"] * 120
+    before = (project.root / "marks.py").stat()
+    project.write("marks.py", project.read("marks.py").replace("one", "two"))
+    os.utime(project.root / "marks.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert reasons() == ["two"] * 120
+    (project.root / ".unskip/memo/skips").write_text("damaged")
+    assert reasons() == ["two"] * 120

@@ -56,7 +56,7 @@ def test_markdown_says_what_was_proven_before_and_after_the_fix(tried):
         assert text.startswith("## Turn 3 tests back on")
         assert "| removed | `cpu` ×2, `gpu` ×2 |" in text
         assert "failure rate of up to 78%" in text
-        assert "- Closes #1\n- #2 is also cited by `test_a.py:" in text
+        assert "- Closes #1\n- #2 is still cited by `test_a.py:" in text
     assert markdown.rate_allowed(20) == "14%" and markdown.rate_allowed(300) == "1.0%"
 
 

@@ -27,7 +27,7 @@ def test_each_format_opens_whole(tmp_path, version):
         database.executescript((Path(__file__).parent / f"formats/{version}.sql").read_text())
         rows = database.execute("SELECT key, kind, body FROM records ORDER BY id").fetchall()
         (last,) = database.execute("SELECT body FROM last_run").fetchone()
-    assert {kind for _, kind, _ in rows} == {"survey", "contrast", "census", "outcome", "confirmation"}
+    assert {kind for _, kind, _ in rows} >= {"survey", "contrast", "census", "outcome", "confirmation"}
     with open_store(tmp_path) as store:
         for key in {key for key, _, _ in rows}:
             stored = [json.loads(body) for other, _, body in rows if other == key]

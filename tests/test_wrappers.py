@@ -252,3 +252,28 @@ def test_filters(project, listed):
         ("--issue", "#12", "test_b"),
     ]:
         assert [skip["target"] for skip in listed(option, value)] == [target]
+
+
+def test_a_skip_above_absls_generator_covers_the_tests_that_it_makes(project):
+    project.tests(
+        """
+        from absl.testing import absltest, parameterized
+
+        class Case(parameterized.TestCase):
+            @absltest.skip("stale")
+            @parameterized.product(n=[1, 2])
+            def test_stale(self, n):
+                self.assertTrue(n)
+
+            @absltest.skip("needed")
+            @parameterized.product(n=[1, 2])
+            def test_needed(self, n):
+                self.assertFalse(n)
+
+            @absltest.skipIf(not sys, "inactive")
+            @parameterized.product(n=[1, 2])
+            def test_inactive(self, n):
+                self.assertTrue(n)
+        """
+    )
+    assert project.verdicts() == {name: name for name in ("stale", "needed", "inactive")}

@@ -95,6 +95,7 @@ class Inquiry:
                 self.errors |= {job: error for job, error in broken.items() if error}
                 if ledger.stored == before and not broken:
                     self.errors |= {run.job: "Its runs gave no evidence. This is a bug in unskip." for run in runs}
+            progress.cut_short()
 
     def _brief(self, state: JobState) -> Brief:
         case = self._case

@@ -18,12 +18,14 @@ from unskip.model.shares import Durations
 from unskip.model.skips import Reach, Skip
 from unskip.model.verdicts import Suite
 from unskip.project import git
+from unskip.scan import returns
 from unskip.trial import results
 from unskip.trial.bench import Brief, Progress
 
 
 def early_returns(workspace: Workspace, files: Sequence[str]) -> tuple[dict[str, Skip], dict[str, Reach]]:
-    skips = {skip.id: skip for skip in workspace.nearby(set(files)) if results.is_exit(skip)}
+    hinted = (file for file in workspace.with_support(set(files)) if returns.EXIT.search(workspace.tree.peek(file)))
+    skips = {skip.id: skip for skip in workspace.skips_in(hinted) if results.is_exit(skip)}
     return skips, workspace.reaches(skips.values())
 
 

@@ -143,7 +143,7 @@ class Workspace:
         if len(files) > _FEW_FILES:
             return {skip.id: skip for skip in nearby}, self.reaches(nearby)
         # A fixture in conftest.py may reach a thousand files, of which only these matter.
-        reacher = Reacher(self.scanner.modules, self.imports, self._with_support(files))
+        reacher = Reacher(self.scanner.modules, self.imports, self.with_support(files))
         others = {skip.id: reacher.reach(skip) for skip in nearby if skip.id not in own}
         return {skip.id: skip for skip in nearby}, own | others
 
@@ -159,9 +159,9 @@ class Workspace:
 
     def nearby(self, files: set[str]) -> list[Skip]:
         """The skips in these files, in the test code that they import, and in the conftest.py files above them."""
-        return self.skips_in(self._with_support(files))
+        return self.skips_in(self.with_support(files))
 
-    def _with_support(self, files: set[str]) -> set[str]:
+    def with_support(self, files: set[str]) -> set[str]:
         conftests = [file for file in self.tree.modules if is_conftest(file)]
         above = [file for file in conftests if any(other.startswith(file[: -len("conftest.py")]) for other in files)]
         return {*files, *above, *self.imports.test_support(files)}

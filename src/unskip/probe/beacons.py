@@ -46,7 +46,7 @@ class Beacons:
 
     def _decorate(self, skip: str, decorator: Any, variants: dict[str, Any], target: Any) -> Any:
         if not isinstance(target, (type, FunctionType)):
-            return decorator(target)
+            return self._decorate_generator(skip, decorator, target)
         effect = effect_of(decorator, target)
         effects = {name: effect_of(variant, target) for name, variant in variants.items()}
         real = target if skip in self.silenced else decorator(target)
@@ -57,6 +57,17 @@ class Beacons:
         for mark in effect.marks:
             real = self.decorator(skip, getattr(pytest.mark, mark.name).with_args(*mark.args, **mark.kwargs))(real)
         setattr(real, TAG, {**getattr(real, TAG, {}), skip: None if effect.wrapper else effect.flagged})
+        return real
+
+    def _decorate_generator(self, skip: str, decorator: Any, target: Any) -> Any:
+        """For what absl's `parameterized` returns. Its tests are made later, from the function that it holds."""
+        effect = effect_of(decorator, None)
+        templates = [inner for inner in getattr(target, "__dict__", {}).values() if isinstance(inner, FunctionType)]
+        if effect.wrapper or effect.marks or not templates:
+            return decorator(target)
+        real = target if skip in self.silenced else decorator(target)
+        for function in [real] if isinstance(real, FunctionType) else templates:
+            setattr(function, TAG, {**getattr(function, TAG, {}), skip: effect.flagged})
         return real
 
     def _listening(self, skip: str, effect: Effect, effects: dict[str, Effect], target: FunctionType, real: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import io
 import os
 import sys
 import time
@@ -63,6 +64,8 @@ class Server:
             **(self._listener.collected() if self._listener else {}),
             **(self._recorder.collected(self._collection.items) if self._recorder else {}),
         )
+        if terminal := session.config.pluginmanager.get_plugin("terminalreporter"):
+            terminal._tw._file = io.StringIO()  # Each dot that it printed would wake unskip.
         forks = None
         while command := self._channel.receive():
             if command["alone"] and forks is None:

@@ -71,7 +71,7 @@ def _issues(proven: Sequence[Entry], every: Sequence[Entry]) -> Iterator[str]:
         is_own = re.fullmatch(r"(#|gh-?|issue ?#?)\d+", issue, re.IGNORECASE)
         name = f"#{number}" if is_own else f"<{issue}>" if _ADDRESS.fullmatch(issue) else code(issue)
         if left[number]:
-            yield f"- {name} is also cited by {markup.listed(list(dict.fromkeys(left[number])))}, so it stays open."
+            yield f"- {name} is still cited by {markup.listed(list(dict.fromkeys(left[number])))}, so it stays open."
         else:
             yield f"- Closes {name}" if is_own else f"- No skip cites {name} any more. It can be closed."
 

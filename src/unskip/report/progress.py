@@ -44,10 +44,14 @@ class Progress:
             self._bars.stop()
 
     def expect(self, stage: str, count: int) -> None:
-        if stage not in self._stages or (count > 0 and 0 < self._stages[stage].total <= self._stages[stage].done):
+        if stage not in self._stages or (count > 0 and self._stages[stage].total <= self._stages[stage].done):
             self._stages[stage] = _Stage(bar=self._stages[stage].bar if stage in self._stages else None)
         self._stages[stage].total += count
-        self._show(stage, force=count > 0)
+        self._show(stage, force=0 < count == self._stages[stage].total)
+
+    def cut_short(self) -> None:
+        for state in self._stages.values():
+            state.total = state.done
 
     def advance(self, stage: str, result: str = "") -> None:
         state = self._stages[stage]

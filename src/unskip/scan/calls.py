@@ -16,6 +16,7 @@ from unskip.syntax import children, field, parent, text
 
 _STATEMENT = re.compile(rb"\n[ \t]*+(?:return +|raise +)?([\w.]++) *\(")
 _USUAL_NAME = re.compile(rb"(?:[sS]kip|xfail|XFail)\w*")
+_CATCHES = re.compile(r"(^except|[rR]aises\w*\()[^:]*\b(skip\.Exception|xfail\.Exception|Skipped|XFailed|SkipTest)\b")
 _HELPER = re.compile(rb"requir|need|only|ensure|support|availab|check_|broken|disabl|unless", re.IGNORECASE)
 
 
@@ -38,8 +39,22 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
         use = parent(node) if parent(node).type == "call" else node
         if use.id not in seen and (use.type == "call" or parent(use).type == "raise_statement"):
             seen.add(use.id)
-            if (form := forms.of(module, use)) and (site := _site(form, use)):
+            if (form := forms.of(module, use)) and (site := _site(form, use)) and not _is_caught(use):
                 yield site
+
+
+def _is_caught(use: Node) -> bool:
+    """A test of skipping itself expects the exception, and goes on."""
+    inner = use
+    for above in syntax.ancestors(use):
+        if above.type in syntax.DEFINITIONS:
+            break
+        if above.type in ("with_statement", "try_statement") and inner == field(above, "body"):
+            heads = (text(part).partition(":\n")[0] for part in children(above) if part.type.endswith("_clause"))
+            if any(_CATCHES.search(head) for head in heads):
+                return True
+        inner = above
+    return False
 
 
 def _site(form: Form, use: Node) -> Site | None:

@@ -15,7 +15,7 @@ from unskip.scan.names import Defined
 from unskip.scan.site import PLAIN, Site
 from unskip.syntax import children, field, parent, text
 
-_EXIT = re.compile(rb"(?:return(?: None)?[ \t]*(?:#|\r?\n|\Z)|return \w+\.skip\(|continue\b)")
+EXIT = re.compile(rb"(?:return(?: None)?[ \t]*(?:#|\r?\n|\Z)|return \w+\.skip\(|continue\b)")
 _NOTE = re.compile(r"(print|\w*(log|logger|logging|warnings)\.\w+)\(|self\.\w+ = (True|False|None)$")
 _A_CONFIGURATION = re.compile(r"dtype|device|backend|target|platform|cuda|gpu|rocm|float\d|bf16|fp\d", re.IGNORECASE)
 # In a distributed test, some processes have no part to play. The test still runs on the others.
@@ -26,7 +26,7 @@ _FIXTURE = re.compile(r"(async)?(set|tear)_?(up|down)|pytest_|__|_?main$", re.IG
 def find(module: Module, forms: Forms) -> Iterator[Site]:
     if not is_test_code(module.file) or is_conftest(module.file):
         return
-    for hint in _EXIT.finditer(module.document.data):
+    for hint in EXIT.finditer(module.document.data):
         keyword = module.document.root.descendant_for_byte_range(hint.start(), hint.start() + 6)
         if keyword and keyword.type in ("return", "continue") and (site := _site(module, parent(keyword), forms)):
             yield site

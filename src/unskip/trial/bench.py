@@ -22,12 +22,18 @@ class Progress(Protocol):
 
     def advance(self, stage: str, result: str = "") -> None: ...
 
+    def cut_short(self) -> None:
+        """What was expected and is not done will be announced again."""
+
 
 class Quiet:
     def expect(self, stage: str, count: int) -> None:
         pass
 
     def advance(self, stage: str, result: str = "") -> None:
+        pass
+
+    def cut_short(self) -> None:
         pass
 
 
