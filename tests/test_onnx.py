@@ -104,6 +104,7 @@ def test_each_way_to_fail_is_told_apart(backend):
         "error",
         "not applicable",
     ]
+    study(backend, "fussy_backend", "test_sub"), study(backend, "moody", "test_sub")
     assert "| Sub | 1 | all | none; 1 narrower (0:0,2\\|1:0,2) | all |" in backend.unskip("report").stdout
     assert "No node case is named" in backend.unskip("onnx", "--backend=moody", "test_nothing", status=2).stderr
     assert "No module named 'nothing'" in study(backend, "nothing", status=3)["errors"]["local"]

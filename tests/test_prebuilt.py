@@ -9,7 +9,12 @@ import tarfile
 import pytest
 from conftest import ENVIRONMENTS, free_port, serving, wait_for
 
+from unskip.forge import work
+from unskip.forge.tasks import Task
+from unskip.project.settings import JobSettings, Settings
+
 SYSTEM = ENVIRONMENTS / "systems" / {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), "")
+REGISTRY = ENVIRONMENTS / "registry/usr/bin/docker-registry"
 PACKAGE = {
     "pyproject.toml": '[project]\nname = "ops"\nversion = "1"\n[build-system]\nrequires = ["flit_core"]\n'
     'build-backend = "flit_core.buildapi"\n',
@@ -40,7 +45,7 @@ def package(project):
 @pytest.fixture
 def registry(package, tmp_path):
     """Its address. podman gets a store of its own, with a base image in it."""
-    if not (shutil.which("podman") and shutil.which("docker-registry") and SYSTEM.exists()):
+    if not (shutil.which("podman") and REGISTRY.exists() and SYSTEM.exists()):
         pytest.skip("needs .ci/programs")
     address = f"127.0.0.1:{free_port()}"
     files = {
@@ -61,7 +66,7 @@ def registry(package, tmp_path):
     with tarfile.open(tmp_path / "base.tar", "w") as base:
         base.add(SYSTEM, ".")
     podman(package, "import", tmp_path / "base.tar", "localhost/base")
-    with serving(["docker-registry", "serve", tmp_path / "REGISTRY"], int(address[10:])):
+    with serving([REGISTRY, "serve", tmp_path / "REGISTRY"], int(address[10:])):
         yield address
     podman(package, "rmi", "--all", "--force")
     shutil.rmtree(f"/tmp/unskip-podman-{address[10:]}", ignore_errors=True)
@@ -157,3 +162,29 @@ def test_a_uv_environment_goes_through_a_registry(package, registry):
     other = package.copy("other")
     assert env(other, "pull") == ["pulled"]
     assert other.verdicts() == {"a": "stale"}
+
+
+def test_a_pull_requests_code_is_sealed_off_in_each_place(package, registry, monkeypatch):
+    (secret := package.state / "secret").write_text("hidden")
+    nosy = f"import os\nassert 'STATE' not in os.environ\ntry:\n    open('{secret}')\nexcept OSError:\n    pass\n"
+    nosy += "else:\n    raise SystemExit('it can read')\n"
+    package.write("tests/test_ops.py", nosy + "def test():\n    open('left', 'w')\n")
+    build = '[build-system]\nrequires = ["flit_core"]\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    package.write("pyproject.toml", package.read("pyproject.toml").partition("[build-system]")[0] + build)
+    package.write("backend.py", nosy + "from flit_core.buildapi import *\n")
+    for name, value in package.env.items():
+        monkeypatch.setenv(name, value)
+    jobs = {
+        "image": JobSettings(image="localhost/base"),
+        "uv": JobSettings(requirements=("pytest", "-e .")),
+        "prefix": JobSettings(prefix=("env",)),
+    }
+    results = [
+        work.do(Task("test", "", 1, "", "", job), Settings(jobs=jobs), package.root, package.state) for job in jobs
+    ]
+    assert [(result.error[:35], result.counts) for result in results] == [
+        ("", {"passed": 1}),
+        ("", {"passed": 1}),
+        ("a pull request's code does not run ", {}),
+    ]
+    assert not (package.root / "left").exists()

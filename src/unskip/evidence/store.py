@@ -57,10 +57,10 @@ class Store:
         self._database = database
 
     def rows(self, keys: Sequence[str], kinds: Sequence[str] = EVERY_KIND) -> list[Row]:
-        """Evidence that has been to another machine and back is here twice, and must count once."""
+        """Evidence that has been to another machine and back is here twice, and must count once, as the later."""
         places = [", ".join("?" * len(some)) for some in (keys, kinds)]
-        query = "SELECT kind, body FROM records WHERE key IN ({}) AND kind IN ({}) ORDER BY id".format(*places)
-        return list(dict.fromkeys(self._database.execute(query, (*keys, *kinds))))
+        query = "SELECT kind, body FROM records WHERE key IN ({}) AND kind IN ({}) ORDER BY id DESC".format(*places)
+        return list(dict.fromkeys(self._database.execute(query, (*keys, *kinds))))[::-1]
 
     def load(self, keys: Sequence[str], kinds: Sequence[str] = EVERY_KIND) -> list[Record]:
         return list(decoded(self.rows(keys, kinds)))

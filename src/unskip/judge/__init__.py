@@ -120,7 +120,7 @@ def guesses(case: Case) -> Iterator[AloneRun]:
             trials[test] = Trial(test, skip.file, (skip.id,))
     for job in (job for job in case.jobs if job.at_hand):
         if new := [t for t in trials.values() if (t.test, t.lifted) not in job.evidence.outcomes]:
-            yield AloneRun(job.job.name, tuple(new))
+            yield AloneRun(job.job.name, tuple(new), guessed=True)
 
 
 def _first_runs(hearings: Sequence[Hearing]) -> Iterator[AloneRun]:

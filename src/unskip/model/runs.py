@@ -61,6 +61,8 @@ class SuiteRun:
 class AloneRun:
     job: str
     trials: tuple[Trial, ...]
+    guessed: bool = False
+    """Whether the tests are not known to exist. One that is not found then leaves no record."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ class _Batch:
     """Trials that one process collects together. Several workers may take from it."""
 
     queue: deque[Trial]
+    guessed: bool = False
     workers: int = 0
     forks: bool = True
     startup: float = 0
@@ -42,7 +43,9 @@ async def carry_out(run: AloneRun, bench: Bench) -> None:
         by_file[trial.file].append(trial)
     groups = chunks(sorted(by_file), max(bench.machine.workers, len(by_file) // _FILES_AT_ONCE))
     trials = [[trial for file in files for trial in by_file[file]] for files in groups]
-    batches = [_Batch(deque(some)) for group in trials for some in bench.apart(group, lambda trial: trial.lifted)]
+    batches = [
+        _Batch(deque(some), run.guessed) for group in trials for some in bench.apart(group, lambda trial: trial.lifted)
+    ]
     async with asyncio.TaskGroup() as group:
         for _ in range(bench.machine.workers):
             group.create_task(_work(batches, bench))
@@ -69,7 +72,7 @@ async def _serve(batch: _Batch, batches: list[_Batch], bench: Bench) -> None:
     def settle(failed: Sequence[Trial], outcome: Outcome) -> None:
         """An error on import may come from another skip's edit, so each lift then gets a process to itself."""
         apart: dict[tuple[str, ...], deque[Trial]] = defaultdict(deque)
-        for trial in failed:
+        for trial in () if batch.guessed else failed:
             if outcome.status == "failed" and set(trial.lifted) != lifted:
                 apart[trial.lifted].append(trial)
             else:
