@@ -356,3 +356,51 @@ def test_include_tries_a_held_kind_but_never_a_kept_skip(counting):
     assert counting.verdicts() == {"too slow": "held", "kept": "held"}
     assert counting.verdicts("--include", "slow") == {"too slow": "stale", "kept": "held"}
     assert counting.runs_of("kept") == 0
+
+
+def test_checks_around_a_long_call_into_the_library_are_seen(project):
+    project.write(
+        "library.py",
+        """
+        import sys
+
+        KEPT = []
+
+        def work(keep=False, then=str):
+            KEPT.extend([sys._getframe()] * keep)
+            total = sum(number for number in range(50_000))
+            then()
+            return total
+        """,
+    ).tests(
+        """
+        from library import work
+
+        @pytest.mark.skip("reached")
+        def test_reached():
+            for _ in range(2):
+                total = work()
+                assert total
+
+        @pytest.mark.skip("frame outlives")
+        def test_kept():
+            total = work(keep=True)
+            assert total
+
+        @pytest.mark.skip("unreached")
+        def test_unreached():
+            if not work():
+                assert os
+            assert sys
+
+        @pytest.mark.skip("callback")
+        def test_callback():
+            def check():
+                for name in ():
+                    assert name
+
+            assert work(then=check)
+        """
+    )
+    verdicts = {"reached": "stale", "frame outlives": "stale", "unreached": "unproven", "callback": "unproven"}
+    assert project.verdicts() == verdicts

@@ -31,7 +31,7 @@ def _passes(repeats: Sequence[Repeat], threads: int) -> Iterator[tuple[Repeat, .
     most = max((repeat.passes for repeat in free), default=0)
     groups = min(threads // (most or 1), int(sum(repeat.seconds for repeat in free) / _LONGEST_PASS)) + 1
     for number in range(most):
-        due = [replace(r, passes=1, traced=int(number < r.traced)) for r in free if number < r.passes]
+        due = [replace(r, passes=1, traced=r.traced * (number < r.traced)) for r in free if number < r.passes]
         yield from (tuple(due[start::groups]) for start in range(groups))
 
 

@@ -44,10 +44,12 @@ def judge(case: Case) -> Judgement:
     standing = confirm.settle(
         case, hoped, trials, widen=not unrepeated and all(r.job not in at_hand for r in exploring)
     )
+    # The first trace often ends a hope, so the confirming run waits for that.
+    tracing = any(r.traced == 1 for h in repeating for job in at_hand for r in h.repeats.get(job, ()))
     wanted = list(exploring)
     if not case.options.quick:
         wanted += _repeats([*repeating, *(hearing for hearing in hearings if hearing.waits_for_others)])
-        wanted += [*_rechecks([*whole, *hearings]), *standing.wanted] if case.confirms else []
+        wanted += [*_rechecks([*whole, *hearings]), *standing.wanted] if case.confirms and not tracing else []
 
     patch = standing
     if not standing.confirmed or not proven.issuperset(standing.lifted):

@@ -46,6 +46,7 @@ class Server:
         self._overlay = overlay
         self._listener = listener
         self._reports = Reports()
+        self._tracer: Tracer | None = None
         self._on_call: TraceFunction | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -95,11 +96,12 @@ class Server:
         """Returns whether the session can go on."""
         item = self._collection.items[command["test"]]
         following = self._collection.items.get(command["next"])
-        tracer = Tracer(item, str(self._collection.root)) if command["trace"] else None
+        tracer = Tracer(item, str(self._collection.root), exact=command["trace"] > 1) if command["trace"] else None
+        self._tracer = tracer
         self._on_call = self._listener.begin(item) if self._listener else tracer.on_call if tracer else None
         self._reports = Reports()
         # Listening slows the interpreter down for good, so plain repeats go by what the test prints.
-        self._writes.begin(listen=command["alone"] or command["trace"])
+        self._writes.begin(listen=bool(command["alone"] or command["trace"]))
         process, started, stop = os.getpid(), _clock(), None
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -135,6 +137,8 @@ class Server:
     def pytest_runtest_call(self) -> Iterator[None]:
         with tracing(self._on_call) if self._on_call else contextlib.nullcontext():
             yield
+            if self._tracer:
+                self._tracer.is_on = False
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Iterator[None]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import pytest
@@ -17,6 +18,9 @@ from . import checks
 from .bodies import body_of
 
 TraceFunction = Callable[[FrameType, str, Any], Any]
+_LONG_CALL = 5000
+"""Calls that the library makes before it returns to the test."""
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 @contextlib.contextmanager
@@ -31,10 +35,32 @@ def tracing(on_call: TraceFunction) -> Iterator[None]:
         threading.settrace(previous)  # type: ignore[arg-type, unused-ignore]
 
 
-class Tracer:
-    """Follows the test's own function, and the project's test helpers."""
+class _Resume:
+    """Set as a frame's trace function, it is dropped with that frame, and so turns tracing back on as it returns."""
 
-    def __init__(self, item: pytest.Item, root: str) -> None:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._thread = threading.get_ident()
+
+    def __call__(self, *_: object) -> _Resume:
+        return self
+
+    def __del__(self) -> None:
+        if self._tracer.is_on and self._thread == threading.get_ident():
+            sys.settrace(self._tracer.on_call)
+
+
+class Tracer:
+    """Follows the test's own function, and the project's test helpers.
+
+    Tracing can make library code ten times slower. Unless it is to be `exact`, it pauses for the rest of a long call
+    into the library, if the test hands the library none of its own code. A check that it misses counts as unreached.
+    """
+
+    def __init__(self, item: pytest.Item, root: str, *, exact: bool) -> None:
+        self.is_on = True
+        self._may_pause = not exact
+        self._calls = 0
         self._body = body_of(item)
         self._parameters = set(getattr(getattr(item, "callspec", None), "params", ()))
         self._root = root + os.sep
@@ -49,11 +75,32 @@ class Tracer:
             inside = filename[len(self._root) :] if filename.startswith(self._root) else ""
             followed = self._followed[filename] = "test" in inside and "site-packages" not in inside
         if not followed:
+            self._calls += 1
+            if self._calls > _LONG_CALL and self._may_pause:
+                self._pause(frame)
             return None
+        if frame.f_back and not self._followed.get(frame.f_back.f_code.co_filename):
+            self._may_pause &= not self._has_begun()  # The library calls back.
         self._entered.add((filename, frame.f_code.co_firstlineno))
         return self._on_line
 
+    def _has_begun(self) -> bool:
+        return self._body is not None and (self._body.co_filename, self._body.co_firstlineno) in self._entered
+
+    def _pause(self, frame: FrameType) -> None:
+        self._calls = 0
+        while frame.f_back and not self._followed.get(frame.f_back.f_code.co_filename):
+            frame = frame.f_back
+        if frame.f_back and self._has_begun() and not frame.f_code.co_flags & _RESUMABLE:
+            given = (getattr(value, "__func__", value) for value in frame.f_back.f_locals.values())
+            if not any(
+                isinstance(value, FunctionType) and self._followed.get(value.__code__.co_filename) for value in given
+            ):
+                frame.f_trace = _Resume(self)
+                sys.settrace(None)
+
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> TraceFunction:
+        self._calls = 0
         if event == "line":
             self._lines[frame.f_code.co_filename].add(frame.f_lineno)
         return self._on_line

@@ -80,7 +80,7 @@ async def _run(
                     test,
                     _SLACK * series.bench.timeout,
                     following=following,
-                    trace=number < repeat.traced,
+                    trace=repeat.traced * (number < repeat.traced),
                     lifted=repeat.trial.lifted,
                 )
             finally:
