@@ -1,5 +1,6 @@
 """Work on many files or skips: kept from one command to the next, and spread over the cores."""
 
+import itertools
 import os
 import sys
 import threading
@@ -16,6 +17,8 @@ T = TypeVar("T")
 _WORTH_KEEPING = 20
 _WORTH_SPREADING = 100
 _PIECES_FOR_A_CORE = 8
+_MOST_FOR_A_FORK = 750
+"""A fork keeps what it has read and parsed, so new ones take over after this many files."""
 _work: Callable[[str], Any]
 
 
@@ -64,7 +67,9 @@ class Memo(Generic[T]):
         can_fork = sys.platform == "linux" and threading.active_count() == 1 and cores() > 1
         if not self._spread or not can_fork or len(keys) < _WORTH_SPREADING:
             return ((key, self._work(key)) for key in keys)
-        return zip(keys, _in_forks(self._work, keys), strict=True)
+        size = _MOST_FOR_A_FORK * cores()
+        rounds = (_in_forks(self._work, keys[start : start + size]) for start in range(0, len(keys), size))
+        return zip(keys, itertools.chain.from_iterable(rounds), strict=True)
 
 
 def _call(key: str) -> Any:

@@ -7,7 +7,7 @@ from unskip.model.evidence import Census, Evidence
 from unskip.model.shares import Durations, name_of, name_of_skip
 from unskip.model.skips import Skip, whole_id
 
-_PER_TEST = 0.002
+_PER_TEST = 0.0004
 """What pytest spends on a test, beyond what it reports."""
 
 
