@@ -400,7 +400,15 @@ def test_checks_around_a_long_call_into_the_library_are_seen(project):
                     assert name
 
             assert work(then=check)
+
+        def check_outside():
+            for name in ():
+                assert name
+
+        @pytest.mark.skip("global")
+        def test_global():
+            assert work(then=check_outside)
         """
     )
     verdicts = {"reached": "stale", "frame outlives": "stale", "unreached": "unproven", "callback": "unproven"}
-    assert project.verdicts() == verdicts
+    assert project.verdicts() == verdicts | {"global": "unproven"}

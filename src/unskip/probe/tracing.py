@@ -9,7 +9,7 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 import pytest
@@ -91,13 +91,28 @@ class Tracer:
         self._calls = 0
         while frame.f_back and not self._followed.get(frame.f_back.f_code.co_filename):
             frame = frame.f_back
-        if frame.f_back and self._has_begun() and not frame.f_code.co_flags & _RESUMABLE:
-            given = (getattr(value, "__func__", value) for value in frame.f_back.f_locals.values())
-            if not any(
-                isinstance(value, FunctionType) and self._followed.get(value.__code__.co_filename) for value in given
-            ):
-                frame.f_trace = _Resume(self)
-                sys.settrace(None)
+        is_plain = not frame.f_code.co_flags & _RESUMABLE
+        if frame.f_back and is_plain and self._has_begun() and not self._may_be_called_back(frame):
+            frame.f_trace = _Resume(self)
+            sys.settrace(None)
+
+    def _may_be_called_back(self, frame: FrameType) -> bool:
+        """Whether a test function that is waiting for this frame holds or names code of the tests that has not run."""
+        caller = frame.f_back
+        while caller and self._followed.get(caller.f_code.co_filename):
+            code, own = caller.f_code, list(caller.f_locals.values())
+            own += [caller.f_globals.get(name) for name in code.co_names]
+            kinds = [value if issubclass(type(value), type) else type(value) for value in own]
+            for owner in (base for kind in kinds for base in kind.__mro__ if not base.__name__.startswith("Test")):
+                own += vars(owner).values()
+            own += [vars(base).get(name) for kind in kinds for base in kind.__mro__ for name in code.co_names]
+            functions = (value.__func__ if type(value) is MethodType else value for value in own)
+            codes = [function.__code__ for function in functions if type(function) is FunctionType]
+            unseen = (one for one in codes if (one.co_filename, one.co_firstlineno) not in self._entered)
+            if any(self._followed.get(one.co_filename) for one in unseen):
+                return True
+            caller = caller.f_back
+        return False
 
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> TraceFunction:
         self._calls = 0
