@@ -16,7 +16,7 @@ from unskip.errors import RefusedError, UnskipError
 from unskip.evidence.store import open_store
 from unskip.forge import folder as exchange
 from unskip.forge import mirror, work
-from unskip.forge.tasks import Result
+from unskip.forge.tasks import OWN_VARIABLES, Result
 from unskip.project import git
 
 
@@ -38,7 +38,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _work(folder: Path, arguments: argparse.Namespace) -> int:
-    for name in {"UNSKIP_TOKEN", "UNSKIP_WEBHOOK_SECRET"} & os.environ.keys():
+    for name in os.environ.keys() & OWN_VARIABLES:
         raise RefusedError(f"{name} is set, and the code that this step runs could read it. Give it a job of its own.")
     driving.stop_like_ctrl_c()
     (task, settings), root = exchange.task(folder, arguments.task or ""), Path.cwd().resolve()

@@ -20,8 +20,8 @@ def main(arguments: argparse.Namespace) -> int:
 
         from unskip.forge import server
         from unskip.forge.api import Api, ForgeError
-        from unskip.forge.bot import OWN_VARIABLES
         from unskip.forge.service import Service, log
+        from unskip.forge.tasks import OWN_VARIABLES
 
     for name in (name for name in OWN_VARIABLES if not os.environ.get(name, "").strip()):
         raise UnskipError(f"{name} is not set. The server needs the bot's token and the webhook's secret.")

@@ -88,8 +88,7 @@ class Cluster(Fleet):
                 self._states[job.name] = self._describe(job)
             except JobError as error:
                 errors[job.name] = str(error)
-        unknown = {job.name: JobState(self._workspace.secrets.concealed(job), None, {}) for job in jobs}
-        return [self._states.get(job.name, unknown[job.name]) for job in jobs], errors
+        return [self._states.get(job.name) or self._workspace.unstarted(job) for job in jobs], errors
 
     def describe_beside(self, jobs: Sequence[Job]) -> list[JobState]:
         return super().describe(jobs)[0]

@@ -84,7 +84,7 @@ class Fleet:
                     return await self._state(secrets.revealed(job))
             except JobError as error:
                 errors[job.name] = secrets.scrub(str(error))
-            return JobState(secrets.concealed(job), None, {})
+            return self._workspace.unstarted(job)
 
         async def every() -> list[JobState]:
             return await asyncio.gather(*map(one, jobs))

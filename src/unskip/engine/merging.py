@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
-from unskip.engine import roster
 from unskip.engine.workspace import Workspace
 from unskip.errors import RefusedError, UnskipError
 from unskip.evidence import durations, junit, keys
@@ -144,7 +143,7 @@ def _difference(one: JobState, other: JobState) -> str:
 
 def _with_every_job(run: LastRun, workspace: Workspace) -> LastRun:
     """A job that sent nothing still needs evidence before a skip goes."""
-    states = {job.name: roster.unknown(workspace, job) for job in workspace.jobs}
+    states = {job.name: workspace.unstarted(job) for job in workspace.jobs}
     return replace(run, jobs=tuple((states | {state.job.name: state for state in run.jobs}).values()))
 
 

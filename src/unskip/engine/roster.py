@@ -27,13 +27,8 @@ def call(
     others = [job for job in jobs if job.name not in chosen and job.name not in merged]
     others = [job for job in others if not job.setup or (job.name in before and before[job.name].facts)]
     found = {state.job.name: state for state in (*own, *fleet.describe_beside(others)) if state.facts}
-    states = (found.get(job.name) or merged.get(job.name) or unknown(workspace, job) for job in jobs)
+    states = (found.get(job.name) or merged.get(job.name) or workspace.unstarted(job) for job in jobs)
     return Roster(tuple(states), [name for name in chosen if name not in errors], errors)
-
-
-def unknown(workspace: Workspace, job: Job) -> JobState:
-    """A job that has not been started."""
-    return JobState(workspace.secrets.concealed(job), None, {})
 
 
 def shards_after(last: LastRun | None, jobs: Collection[str], shard: Shard | None) -> tuple[Shard, ...]:

@@ -12,7 +12,7 @@ from unskip.errors import JobError
 from unskip.jobs import matrix
 from unskip.jobs.secrets import Secrets
 from unskip.model.files import is_conftest, looks_like_tests
-from unskip.model.jobs import Job
+from unskip.model.jobs import Job, JobState
 from unskip.model.skips import Definition, Problem, Reach, Skip
 from unskip.patch import Patch, Patcher
 from unskip.patch.files import diff
@@ -115,6 +115,9 @@ class Workspace:
     @property
     def digest(self) -> str:
         return self.tree.digest
+
+    def unstarted(self, job: Job) -> JobState:
+        return JobState(self.secrets.concealed(job), None, {})
 
     def targets(self, words: Sequence[str]) -> list[Target]:
         return [selection.parse(word, self.root) for word in words]

@@ -18,12 +18,11 @@ from unskip.forge import commands, messages, proposals
 from unskip.forge.commands import Command
 from unskip.forge.mirror import Mirror, unpack
 from unskip.forge.repository import Pull, Repository, State, marker
-from unskip.forge.tasks import Result, Task
+from unskip.forge.tasks import OWN_VARIABLES, Result, Task
 from unskip.project.selection import Filter
 from unskip.project.settings import JobSettings, Settings
 from unskip.report import check, markup
 
-OWN_VARIABLES = ("UNSKIP_TOKEN", "UNSKIP_WEBHOOK_SECRET")
 _RUNNING = re.compile(r"<!-- unskip task (\S+) -->\n<!-- unskip running ([0-9a-f]+) (\d+) -->\n")
 _TO_TRIGGER = 120
 

@@ -19,11 +19,11 @@ import msgspec
 from unskip.errors import UnskipError
 from unskip.forge import folder as exchange
 from unskip.forge.api import Api, ForgeError
-from unskip.forge.bot import OWN_VARIABLES, Bot
+from unskip.forge.bot import Bot
 from unskip.forge.mirror import Mirror
 from unskip.forge.queue import Queue
 from unskip.forge.repository import Repository
-from unskip.forge.tasks import Result, Task
+from unskip.forge.tasks import OWN_VARIABLES, Result, Task
 from unskip.project.settings import JobSettings, Settings
 
 log = logging.getLogger("unskip")

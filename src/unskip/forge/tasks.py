@@ -6,6 +6,9 @@ import msgspec
 
 from unskip.model.dossier import Dossier
 
+OWN_VARIABLES = ("UNSKIP_TOKEN", "UNSKIP_WEBHOOK_SECRET")
+"""What no task may see."""
+
 
 class Task(msgspec.Struct, frozen=True):
     kind: Literal["test", "unskip", "propose"]

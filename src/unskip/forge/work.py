@@ -75,7 +75,7 @@ def _try(task: Task, workspace: Workspace, *, everywhere: bool) -> Result:
     named = selection.files_under(targets, workspace.tree.sources) if targets else []
     with open_store(workspace.root) as store, Fleet(workspace) as fleet, Progress() as progress:
         called = roster.call(workspace, fleet, [job for job in workspace.jobs if job.name in own], own, None)
-        absent = (roster.unknown(workspace, job) for job in workspace.jobs if job.name not in own)
+        absent = (workspace.unstarted(job) for job in workspace.jobs if job.name not in own)
         called = replace(called, states=(*called.states, *absent))
         skips = list(filter(Filter(issues=[task.issue] if task.issue else ()).admits, workspace.select(targets)[0]))
         errand = Errand(skips, options, named, time.monotonic() + 60 * settings.bot.budget_minutes)
