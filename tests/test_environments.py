@@ -138,6 +138,47 @@ def test_beside_popular_plugins(counting):
     assert counting.git("status", "--porcelain") == b""
 
 
+@pytest.mark.parametrize("name", PYTHONS)
+def test_the_trace_sees_every_call_of_the_tests_own_code(project, name):
+    use(project, name).write("library.py", "HOOKS = {}\ndef call(name):\n    return HOOKS[name]() or True\n").tests(
+        """
+        import threading
+
+        from library import HOOKS, call
+
+        def check_nothing():
+            for name in ():
+                assert name
+
+        def check_something():
+            for name in "a":
+                assert name
+
+        HOOKS.update(nothing=check_nothing, something=check_something)
+
+        @pytest.mark.skip("hollow callback")
+        def test_hollow():
+            assert call("nothing")
+
+        @pytest.mark.skip("callback")
+        @pytest.mark.parametrize("twice", [1, 2])
+        def test_callback(twice):
+            assert call("something")
+
+        @pytest.mark.skip("hollow thread")
+        def test_thread():
+            thread = threading.Thread(target=check_nothing)
+            thread.start()
+            assert thread.join() is None
+
+        @pytest.mark.skip("one line")
+        def test_short(): assert os
+        """
+    )
+    hollow = {"hollow callback": "unproven", "hollow thread": "unproven"}
+    assert project.verdicts() == hollow | {"callback": "stale", "one line": "stale"}
+
+
 def test_pytorchs_device_generic_tests(project):
     use(project, "torch").tests(
         """

@@ -52,6 +52,31 @@ def test_early_returns(project):
     assert project.patches({"test_a.py": sample}) == ["needed", "stale", "needed", "stale"]
 
 
+def test_a_continue_that_is_needed_does_not_keep_the_skip_above_it(project):
+    sample = """
+         import pytest
+
+
+        -@pytest.mark.skip("mended")
+         @pytest.mark.parametrize("size", [1, 2])
+         def test_loop(size):
+             for dtype in ("half", "float"):
+                 if dtype == "half":  # not supported yet
+                     continue
+                 assert (dtype, size) != ("half", 2)
+
+
+         @pytest.mark.skip("nothing is left")
+         def test_all_of_it():
+             for dtype in ["half"]:
+                 if dtype == "half":  # not supported yet
+                     continue
+                 assert dtype != "half"
+    """
+    verdicts = project.patches({"test_a.py": sample})
+    assert verdicts == ["stale", "needed", "unproven", "needed"]
+
+
 def test_comments_and_names(project):
     sample = """
          import pytest

@@ -108,7 +108,7 @@ def test_the_grid_tells_a_gap_from_rot(three):
     assert {reason: skip["spread"] for reason, skip in skips.items()} == {"gap": "gap", "rot": "rot", "one": None}
     shown = three.unskip("run", "--quick").stdout
     assert "✓    ✓     ✗    needed: a gap on some jobs" in shown
-    assert "needed: broken on every job" in shown
+    assert "needed: fails on every job tried" in shown
 
 
 def test_only_job_leaves_the_tests_off_everywhere_else(project):

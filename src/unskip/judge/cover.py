@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from unskip.judge.case import Case, Known
-from unskip.model.evidence import Sighting, Survey
+from unskip.model.evidence import FAILURES, Sighting, Survey
 from unskip.model.files import looks_like_tests
 from unskip.model.runs import Trial
 from unskip.model.skips import Instance, Skip
@@ -51,6 +51,10 @@ class Covers:
         self._contrasts = {
             skip: found for skip, found in job.evidence.contrasts.items() if not case.held.get(skip, "?")
         }
+        # A `continue` leaves out only a part of its test. If that part may be what fails, the rest is tried without it.
+        failed = (key[1] for key, runs in job.evidence.outcomes.items() if any(run.status in FAILURES for run in runs))
+        lifted = {skip for skips in failed for skip in skips}
+        self._suspects = {skip for skip in lifted & case.skips.keys() if case.skips[skip].name == "continue"}
         self._contrasted: dict[str, list[str]] = defaultdict(list)
         for skip, contrast in self._contrasts.items():
             for test in contrast.tests:
@@ -122,7 +126,9 @@ class Covers:
         else:
             # Restored rows of one table can share a numbered id, and are still different tests.
             others = [s for s in self._contrasted.get(test, ()) if s == skip.id or not self._case.skips[s].slot]
-            cover.trials.append(Trial(test, file, self._liftable((*fired, *others))))
+            stacked = self._liftable((*fired, *others))
+            kept = () if skip.name == "continue" else tuple(other for other in stacked if other in self._suspects)
+            cover.trials.append(Trial(test, file, tuple(other for other in stacked if other not in kept), kept))
 
     def _liftable(self, skips: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(skip for skip in skips if not self._case.held[skip]))

@@ -14,8 +14,6 @@ from unskip.model.verdicts import Name, Tally, Verdict, count
 
 _TRACES = 4
 """Traced runs to spend on a check that has not been reached."""
-_FIRST_PASSES = 2
-"""Passes to make until a trace shows that the test is worth the rest."""
 _HELD = {
     "keep": "It is marked `# unskip: keep`.",
     "empty": "Its test has no body, so there is nothing to prove.",
@@ -288,5 +286,4 @@ class Hearing:
             return Repeat(proof.trial, 1, proof.seconds, shares=proof.shares, solo=True)
         traced = int(not proof.traces)
         passes = max(self._goal(proof) - proof.tally.passes, traced)
-        passes = min(passes, _FIRST_PASSES) if traced else passes
         return Repeat(proof.trial, passes, proof.seconds, traced, proof.shares) if passes else None

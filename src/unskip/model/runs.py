@@ -12,6 +12,8 @@ class Trial:
     test: str
     file: str
     lifted: tuple[str, ...]
+    kept: tuple[str, ...] = ()
+    """Other skips on it that must stay, even if a trial beside it lifts them."""
 
 
 @dataclass(frozen=True, slots=True)

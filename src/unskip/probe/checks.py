@@ -36,7 +36,7 @@ def _functions(filename: str) -> dict[int, Function]:
         return {}
     return {
         min(part.lineno for part in (node, *node.decorator_list)): node
-        for node in ast.walk(tree)
+        for node in _within(tree.body)
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
     }
 
@@ -75,7 +75,12 @@ def _is_check(statement: ast.AST) -> bool:
 
 
 def _within(statements: Iterable[ast.AST]) -> list[ast.AST]:
-    return [node for statement in statements for node in ast.walk(statement)]
+    """These statements, and those that are nested in them."""
+    found = list(statements)
+    for node in found:
+        for block in ("body", "handlers", "orelse", "finalbody", "cases"):
+            found += getattr(node, block, ())
+    return found
 
 
 def _ordinary(statements: list[ast.stmt], guards: frozenset[str]) -> Iterator[tuple[ast.stmt, frozenset[str]]]:

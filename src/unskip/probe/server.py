@@ -8,7 +8,8 @@ import io
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import pytest
@@ -21,7 +22,7 @@ from .overlay import Overlay
 from .recorder import Recorder
 from .soundness import Origins
 from .survey import Listener
-from .tracing import TraceFunction, Tracer, tracing
+from .tracing import Tracer, tracing
 from .writes import Writes
 
 _clock = time.perf_counter  # A test may freeze the time.
@@ -46,8 +47,7 @@ class Server:
         self._overlay = overlay
         self._listener = listener
         self._reports = Reports()
-        self._tracer: Tracer | None = None
-        self._on_call: TraceFunction | None = None
+        self._watching: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
@@ -96,12 +96,14 @@ class Server:
         """Returns whether the session can go on."""
         item = self._collection.items[command["test"]]
         following = self._collection.items.get(command["next"])
-        tracer = Tracer(item, str(self._collection.root), exact=command["trace"] > 1) if command["trace"] else None
-        self._tracer = tracer
-        self._on_call = self._listener.begin(item) if self._listener else tracer.on_call if tracer else None
+        tracer = Tracer(item, str(self._collection.root)) if command["trace"] else None
+        if self._listener:
+            self._watching = partial(tracing, self._listener.begin(item))
+        else:
+            self._watching = tracer.watching if tracer else contextlib.nullcontext
         self._reports = Reports()
-        # Listening slows the interpreter down for good, so plain repeats go by what the test prints.
-        self._writes.begin(listen=bool(command["alone"] or command["trace"]))
+        # Listening slows the interpreter down for good, so repeats go by what the test prints.
+        self._writes.begin(listen=command["alone"])
         process, started, stop = os.getpid(), _clock(), None
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -135,10 +137,8 @@ class Server:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Iterator[None]:
-        with tracing(self._on_call) if self._on_call else contextlib.nullcontext():
+        with self._watching():
             yield
-            if self._tracer:
-                self._tracer.is_on = False
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Iterator[None]:

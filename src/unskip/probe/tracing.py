@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import os
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from types import CodeType, FrameType, FunctionType, MethodType
+from types import CodeType, FrameType
 from typing import Any
 
 import pytest
@@ -18,9 +17,8 @@ from . import checks
 from .bodies import body_of
 
 TraceFunction = Callable[[FrameType, str, Any], Any]
-_LONG_CALL = 5000
-"""Calls that the library makes before it returns to the test."""
-_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_SPARE_TOOLS = (4, 3)
+"""The numbers in `sys.monitoring` that are not set aside for a debugger, a profiler or coverage."""
 
 
 @contextlib.contextmanager
@@ -35,90 +33,70 @@ def tracing(on_call: TraceFunction) -> Iterator[None]:
         threading.settrace(previous)  # type: ignore[arg-type, unused-ignore]
 
 
-class _Resume:
-    """Set as a frame's trace function, it is dropped with that frame, and so turns tracing back on as it returns."""
-
-    def __init__(self, tracer: Tracer) -> None:
-        self._tracer = tracer
-        self._thread = threading.get_ident()
-
-    def __call__(self, *_: object) -> _Resume:
-        return self
-
-    def __del__(self) -> None:
-        if self._tracer.is_on and self._thread == threading.get_ident():
-            sys.settrace(self._tracer.on_call)
-
-
 class Tracer:
-    """Follows the test's own function, and the project's test helpers.
+    """Follows the test's own function, and the project's test helpers."""
 
-    Tracing can make library code ten times slower. Unless it is to be `exact`, it pauses for the rest of a long call
-    into the library, if the test hands the library none of its own code. A check that it misses counts as unreached.
-    """
-
-    def __init__(self, item: pytest.Item, root: str, *, exact: bool) -> None:
-        self.is_on = True
-        self._may_pause = not exact
-        self._calls = 0
+    def __init__(self, item: pytest.Item, root: str) -> None:
         self._body = body_of(item)
         self._parameters = set(getattr(getattr(item, "callspec", None), "params", ()))
         self._root = root + os.sep
-        self._followed = {self._body.co_filename: True} if self._body else {}
+        self._ignored: set[str] = set()
         self._lines: dict[str, set[int]] = defaultdict(set)
         self._entered: set[tuple[str, int]] = set()
 
-    def on_call(self, frame: FrameType, event: str, argument: Any) -> TraceFunction | None:
-        filename = frame.f_code.co_filename
-        followed = self._followed.get(filename)
-        if followed is None:
-            inside = filename[len(self._root) :] if filename.startswith(self._root) else ""
-            followed = self._followed[filename] = "test" in inside and "site-packages" not in inside
-        if not followed:
-            self._calls += 1
-            if self._calls > _LONG_CALL and self._may_pause:
-                self._pause(frame)
+    def watching(self) -> contextlib.AbstractContextManager[None]:
+        """A trace function makes library code three times slower. From Python 3.12, monitoring costs little."""
+        monitoring = getattr(sys, "monitoring", None)
+        spare = [tool for tool in _SPARE_TOOLS if monitoring and monitoring.get_tool(tool) is None]
+        return self._monitoring(monitoring, spare[0]) if spare else tracing(self._on_call)
+
+    def _enter(self, code: CodeType) -> bool:
+        """Returns whether its lines are wanted."""
+        filename = code.co_filename
+        inside = filename[len(self._root) :] if filename.startswith(self._root) else ""
+        is_helper = "test" in inside and "site-packages" not in inside
+        if is_helper or (self._body and filename == self._body.co_filename):
+            self._entered.add((filename, code.co_firstlineno))
+        else:
+            self._ignored.add(filename)
+        return filename not in self._ignored
+
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> TraceFunction | None:
+        if frame.f_code.co_filename in self._ignored:
             return None
-        if frame.f_back and not self._followed.get(frame.f_back.f_code.co_filename):
-            self._may_pause &= not self._has_begun()  # The library calls back.
-        self._entered.add((filename, frame.f_code.co_firstlineno))
-        return self._on_line
-
-    def _has_begun(self) -> bool:
-        return self._body is not None and (self._body.co_filename, self._body.co_firstlineno) in self._entered
-
-    def _pause(self, frame: FrameType) -> None:
-        self._calls = 0
-        while frame.f_back and not self._followed.get(frame.f_back.f_code.co_filename):
-            frame = frame.f_back
-        is_plain = not frame.f_code.co_flags & _RESUMABLE
-        if frame.f_back and is_plain and self._has_begun() and not self._may_be_called_back(frame):
-            frame.f_trace = _Resume(self)
-            sys.settrace(None)
-
-    def _may_be_called_back(self, frame: FrameType) -> bool:
-        """Whether a test function that is waiting for this frame holds or names code of the tests that has not run."""
-        caller = frame.f_back
-        while caller and self._followed.get(caller.f_code.co_filename):
-            code, own = caller.f_code, list(caller.f_locals.values())
-            own += [caller.f_globals.get(name) for name in code.co_names]
-            kinds = [value if issubclass(type(value), type) else type(value) for value in own]
-            for owner in (base for kind in kinds for base in kind.__mro__ if not base.__name__.startswith("Test")):
-                own += vars(owner).values()
-            own += [vars(base).get(name) for kind in kinds for base in kind.__mro__ for name in code.co_names]
-            functions = (value.__func__ if type(value) is MethodType else value for value in own)
-            codes = [function.__code__ for function in functions if type(function) is FunctionType]
-            unseen = (one for one in codes if (one.co_filename, one.co_firstlineno) not in self._entered)
-            if any(self._followed.get(one.co_filename) for one in unseen):
-                return True
-            caller = caller.f_back
-        return False
+        return self._on_line if self._enter(frame.f_code) else None
 
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> TraceFunction:
-        self._calls = 0
         if event == "line":
             self._lines[frame.f_code.co_filename].add(frame.f_lineno)
         return self._on_line
+
+    @contextlib.contextmanager
+    def _monitoring(self, monitoring: Any, tool: int) -> Iterator[None]:
+        events, followed = monitoring.events, []
+
+        def on_start(code: CodeType, offset: int) -> object:
+            if self._enter(code):
+                followed.append(code)
+                monitoring.set_local_events(tool, code, events.LINE)
+            return monitoring.DISABLE
+
+        def on_line(code: CodeType, line: int) -> object:
+            self._lines[code.co_filename].add(line)
+            return monitoring.DISABLE
+
+        monitoring.use_tool_id(tool, "unskip")
+        monitoring.register_callback(tool, events.PY_START, on_start)
+        monitoring.register_callback(tool, events.LINE, on_line)
+        monitoring.restart_events()  # The test before this one disabled each event that it met.
+        monitoring.set_events(tool, events.PY_START)
+        try:
+            yield
+        finally:
+            monitoring.set_events(tool, 0)
+            for code in followed:
+                monitoring.set_local_events(tool, code, 0)
+            monitoring.free_tool_id(tool)
 
     def report(self) -> dict[str, Any]:
         body = self._body

@@ -15,7 +15,7 @@ SIGNS: dict[Cell, tuple[str, str, str]] = {
     "held": ("#", "blue", "held"),
     "inactive": ("·", "dim", "does not apply"),
 }
-SPREADS = {"gap": "a gap on some jobs", "rot": "broken on every job", "": ""}
+SPREADS = {"gap": "a gap on some jobs", "rot": "fails on every job tried", "": ""}
 _MOST_ROWS = 10
 
 

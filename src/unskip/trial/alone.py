@@ -43,9 +43,7 @@ async def carry_out(run: AloneRun, bench: Bench) -> None:
         by_file[trial.file].append(trial)
     groups = chunks(sorted(by_file), max(bench.machine.workers, len(by_file) // _FILES_AT_ONCE))
     trials = [[trial for file in files for trial in by_file[file]] for files in groups]
-    batches = [
-        _Batch(deque(some), run.guessed) for group in trials for some in bench.apart(group, lambda trial: trial.lifted)
-    ]
+    batches = [_Batch(deque(some), run.guessed) for group in trials for some in bench.apart(group, lambda trial: trial)]
     async with asyncio.TaskGroup() as group:
         for _ in range(bench.machine.workers):
             group.create_task(_work(batches, bench))

@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 from unskip.jobs.hosts import Host
 from unskip.model.evidence import Record
 from unskip.model.jobs import Backend, Job
+from unskip.model.runs import Trial
 from unskip.model.skips import Reach, Skip
 from unskip.patch import Patch, Patcher
 from unskip.project.tree import Tree
@@ -86,11 +87,12 @@ class Bench(Brief):
     def scripts(self) -> list[str]:
         return self.tree.matching(self.job.scripts)
 
-    def apart(self, items: Iterable[T], lifted: Callable[[T], Iterable[str]]) -> list[list[T]]:
+    def apart(self, items: Iterable[T], trial_of: Callable[[T], Trial]) -> list[list[T]]:
         """Splits items into as few groups as can each be served by one source."""
         groups: list[tuple[dict[str, str], list[T]]] = []
         for item in items:
-            slots = {self.skips[skip].slot or skip: skip for skip in lifted(item)}
+            trial = trial_of(item)
+            slots = dict.fromkeys(trial.kept, "") | {self.skips[skip].slot or skip: skip for skip in trial.lifted}
             fitting = (
                 group for group in groups if all(group[0].get(slot, skip) == skip for slot, skip in slots.items())
             )

@@ -15,7 +15,7 @@ from itertools import zip_longest
 from unskip.model.evidence import Contrast
 from unskip.model.files import is_options, is_test_code
 from unskip.model.patterns import TestIndex
-from unskip.model.runs import ContrastRun
+from unskip.model.runs import ContrastRun, Trial
 from unskip.model.skips import Skip
 from unskip.patch import Patch
 from unskip.trial import listening
@@ -120,7 +120,8 @@ async def _family(skips: list[Skip], base: _Look, bench: Bench) -> None:
     if skips[0].idiom == "runner-entry":
         found = {s: {t: base.tests[t].file for t in tests if base.off.get(t) == []} for s, tests in named.items()}
     elif not _is_entry(skips[0]) or _may_be_in_use(named, base):
-        await asyncio.gather(*(_lift(some, base, found, bench) for some in bench.apart(skips, lambda skip: [skip.id])))
+        groups = bench.apart(skips, lambda skip: Trial("", skip.file, (skip.id,)))
+        await asyncio.gather(*(_lift(some, base, found, bench) for some in groups))
     in_use = any(found.values()) or is_options(skips[0].file)
     records = []
     for skip in skips:

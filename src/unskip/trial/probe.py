@@ -99,13 +99,10 @@ class Probe:
         *,
         following: str | None = None,
         alone: bool = False,
-        trace: int = 0,
+        trace: bool = False,
         lifted: Sequence[str] = (),
     ) -> Outcome:
-        """`following` decides which fixtures stay. After `alone`, the probe is alive only if it could fork.
-
-        `trace` is how many traces the test is to have in all. From 2 on, one has missed a check, and they are exact.
-        """
+        """`following` decides which fixtures stay. After `alone`, the probe is alive only if it could fork."""
         edited = sorted(
             {self._bench.skips[skip].file for skip in lifted if self._bench.skips[skip].idiom != "runner-entry"}
         )

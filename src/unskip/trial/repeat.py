@@ -18,31 +18,38 @@ _SLACK = 3
 @dataclass
 class _Series:
     bench: Bench
+    tracing: int
+    """First traces that have not ended."""
     dropped: set[str] = field(default_factory=set)
     """Tests that need no more passes from this series."""
     collided: set[str] = field(default_factory=set)
     abandoned: bool = False
+    """Set once the judge must look again before more passes are worth making."""
 
 
 async def carry_out(run: RepeatRun, bench: Bench) -> None:
     bench.progress.expect(STAGE, sum(repeat.passes for repeat in run.repeats))
-    series = _Series(bench)
     shared = [repeat for repeat in run.repeats if not repeat.solo]
-    groups = [*([repeat] for repeat in run.repeats if repeat.solo), *bench.apart(shared, lambda r: r.trial.lifted)]
+    groups = [*([repeat] for repeat in run.repeats if repeat.solo), *bench.apart(shared, lambda repeat: repeat.trial)]
+    series = _Series(bench, sum(_is_first_trace(repeats, 0) for repeats in groups))
+    lifts = [{skip for repeat in repeats for skip in repeat.trial.lifted} for repeats in groups]
     async with asyncio.TaskGroup() as tasks:
-        for repeats in groups:
-            lifted = {skip for repeat in repeats for skip in repeat.trial.lifted}
-            for number in range(max(repeat.passes for repeat in repeats)):
-                due = [repeat for repeat in repeats if number < repeat.passes]
-                tasks.create_task(_pass(due, number, lifted, series))
+        for number in range(max(repeat.passes for repeat in run.repeats)):
+            for repeats, lifted in zip(groups, lifts, strict=True):
+                if due := [repeat for repeat in repeats if number < repeat.passes]:
+                    tasks.create_task(_pass(due, number, lifted, series))
+
+
+def _is_first_trace(due: list[Repeat], number: int) -> bool:
+    return number == 0 and any(repeat.traced == 1 for repeat in due)
 
 
 async def _pass(due: list[Repeat], number: int, lifted: set[str], series: _Series) -> None:
-    bench = series.bench
+    bench, is_first_trace = series.bench, _is_first_trace(due, number)
     async with bench.machine.cores:
         pending = {repeat.trial.test: repeat for repeat in due if repeat.trial.test not in series.dropped}
         if series.abandoned and not due[0].solo:
-            pending = {}
+            return
         for _ in range(len(due) - len(pending)):
             bench.progress.advance(STAGE)
         while pending:
@@ -59,6 +66,9 @@ async def _pass(due: list[Repeat], number: int, lifted: set[str], series: _Serie
             finally:
                 bench.record([_stamp(repeat, outcome, bad_exit, bench) for repeat, outcome in outcomes])
             series.abandoned |= bool(bad_exit)  # The judge must first find the test that spoils the exit.
+        # The confirming run is long, and waits for the first trace. Until then, other passes keep the cores busy.
+        series.tracing -= is_first_trace
+        series.abandoned |= is_first_trace and not series.tracing
 
 
 async def _run(
@@ -80,7 +90,7 @@ async def _run(
                     test,
                     _SLACK * series.bench.timeout,
                     following=following,
-                    trace=repeat.traced * (number < repeat.traced),
+                    trace=number < repeat.traced,
                     lifted=repeat.trial.lifted,
                 )
             finally:
