@@ -17,8 +17,8 @@ T = TypeVar("T")
 _WORTH_KEEPING = 20
 _WORTH_SPREADING = 100
 _PIECES_FOR_A_CORE = 8
-_MOST_FOR_A_FORK = 750
-"""A fork keeps what it has read and parsed, so new ones take over after this many files."""
+_MOST_FOR_A_FORK = 2000
+"""A fork keeps all the source that it has read, so new ones take over after this many files."""
 _work: Callable[[str], Any]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import stat
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -65,36 +66,36 @@ def writable(python: str, env: Mapping[str, str], root: Path, own: Sequence[str]
     guarded = {root, *({repository, home, Path(python).parent.parent.resolve()} - temporary)}
     caches = [home / folder for folder in _HOME_CACHES]
     caches += [root / value for name, value in env.items() if _CACHE_VARIABLE.fullmatch(name) and "/" in value]
-    shared = [
-        path for folder in (*temporary, *(path.resolve() for path in caches)) for path in _around(folder, guarded)
-    ]
+    closed, above = set(map(str, guarded)), {str(folder) for path in guarded for folder in path.parents}
+    folders = filter(os.path.isdir, map(os.path.realpath, (*temporary, *caches)))
+    shared = [path for folder in folders for path in _around(folder, closed, above)]
     # CUDA names its threads through /proc.
     fixed = ["/proc", *devices(), *((root / path).resolve() for path in own)]
     return [str(path) for path in (*fixed, *shared)]
 
 
-def _around(folder: Path, guarded: set[Path]) -> Iterator[Path]:
+def _around(folder: str, guarded: set[str], above: set[str]) -> Iterator[str]:
     """A rule opens all that is beneath it, so a folder that holds a guarded one is opened piece by piece."""
-    if folder in guarded or not folder.is_dir():
+    if folder in guarded:
         return
-    if not any(folder in path.parents for path in guarded):
+    if folder not in above:
         yield folder
         return
     with contextlib.suppress(PermissionError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                yield from _around(Path(entry.path), guarded)
+                yield from _around(entry.path, guarded, above)
 
 
 def devices() -> Iterator[Path]:
     """GPUs and terminals, but no disks."""
     try:
-        paths = list(Path("/dev").iterdir())
+        entries = list(os.scandir("/dev"))
     except PermissionError:  # An outer sandbox hides them, and has chosen those that can be used.
         yield Path("/dev")
         return
-    for path in paths:
-        if path.name in _DEVICE_FOLDERS or (
-            not path.is_symlink() and path.is_char_device() and path.name not in _NEVER
-        ):
-            yield path
+    for entry in entries:
+        with contextlib.suppress(FileNotFoundError):
+            is_device = stat.S_ISCHR(entry.stat(follow_symlinks=False).st_mode) and entry.name not in _NEVER
+            if is_device or entry.name in _DEVICE_FOLDERS:
+                yield Path(entry.path)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from unskip.project import memo
 from unskip.project.tree import Tree
@@ -24,6 +24,7 @@ class Imports:
     def __init__(self, tree: Tree, *, remembers: bool = False) -> None:
         self._tree = tree
         self._remembers = remembers
+        self._of = cache(self._find)
 
     @cached_property
     def _statements(self) -> dict[str, list[_Statement]]:
@@ -52,7 +53,7 @@ class Imports:
             found.append((origin, names, words))
         return found
 
-    def _of(self, file: str) -> list[tuple[str, bytes, bytes]]:
+    def _find(self, file: str) -> list[_Statement]:
         name = module_name(file)
         path = "." + file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 

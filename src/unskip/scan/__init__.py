@@ -55,6 +55,7 @@ class Scanner:
         source = self.modules.tree.read(file)
         if not (is_test_code(file) or LIST_NAME.search(file) or any(hint in source for hint in _HINTS)):
             return ()
+        self.names.make_room()
         module = self.modules.open(file)
         found = [skip for skip, _ in self.described(module)]
         if module.document.unread:

@@ -36,7 +36,8 @@ class Hooks:
         modules = self._forms.names.modules
         for file in filter(is_conftest, modules.tree.modules) if not self._marks else ():
             self._marks[file] = {}
-            if module := modules.readable(file):
+            source = modules.tree.peek(file).decode(errors="replace")
+            if (_PER_TEST.search(source) or "autouse" in source) and (module := modules.readable(file)):
                 sites = list(self._find_sites(module))
                 self._marks[file] = {mark: self._form(module, s) for s in sites for mark in self._marks_of(module, s)}
         readers = [file for file, marks in self._marks.items() if name in marks]

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from weakref import WeakValueDictionary
 
 from tree_sitter import Node
 
@@ -16,7 +17,7 @@ from unskip.project.tree import Tree
 from unskip.syntax import Document, children, text
 
 _COMPOUND = ("_statement", "_clause", "block")
-_PARSED_AT_ONCE = 256
+_PARSED_AT_ONCE = 48
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,11 +131,17 @@ class Modules:
         for file in tree.modules:
             self._by_name[module_name(file)].append(file)
         self._files = set(tree.modules)
+        self._in_use: WeakValueDictionary[str, Module] = WeakValueDictionary()
         self.open = lru_cache(_PARSED_AT_ONCE)(self._open)
 
     def _open(self, file: str) -> Module:
         """Raises OSError, SyntaxError or UnicodeError if the file cannot be read."""
-        return Module(file, Document.decode(self.tree.read(file)))
+        module = self._in_use[file] = self._in_use.get(file) or Module(file, Document.decode(self.tree.read(file)))
+        return module
+
+    @property
+    def bytes_in_use(self) -> int:
+        return sum(len(module.document.data) for module in self._in_use.values())
 
     def readable(self, file: str) -> Module | None:
         try:
