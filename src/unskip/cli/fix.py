@@ -13,7 +13,7 @@ from unskip.evidence.store import LastRun, Store, open_store
 from unskip.judge import kinds
 from unskip.judge.hearing import STUCK
 from unskip.model.skips import Skip
-from unskip.model.verdicts import count
+from unskip.model.words import count
 from unskip.patch import files
 from unskip.project import state
 from unskip.project.selection import Target

@@ -6,7 +6,7 @@ from unskip.engine import merging
 from unskip.engine.workspace import Workspace
 from unskip.errors import JobError
 from unskip.evidence.store import open_store
-from unskip.model.verdicts import count
+from unskip.model.words import count
 from unskip.report.page import Page
 
 

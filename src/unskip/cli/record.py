@@ -8,7 +8,7 @@ from unskip.engine.workspace import Workspace
 from unskip.errors import UnskipError
 from unskip.evidence.store import open_store
 from unskip.model.jobs import Job
-from unskip.model.verdicts import count
+from unskip.model.words import count
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -8,12 +8,13 @@ from unskip.engine.ledger import Ledger
 from unskip.engine.workspace import Workspace
 from unskip.errors import UnskipError
 from unskip.evidence import keys
-from unskip.evidence.store import LastRun, Store
+from unskip.evidence.store import Store
 from unskip.judge.dark import Darkness
 from unskip.model.evidence import Census, Record
-from unskip.model.jobs import Job, JobState, Options
+from unskip.model.jobs import Job, JobState
 from unskip.model.runs import CensusRun
-from unskip.model.verdicts import Dark, count
+from unskip.model.verdicts import Dark
+from unskip.model.words import count
 from unskip.trial.bench import Brief, Progress
 
 
@@ -117,7 +118,7 @@ def _count(
         skips, reaches = workspace.around(workspace.nearby(set(missing)))
         known = {skip.id: skip for skip in workspace.skips_in(workspace.tree.sources)} | skips
         brief = Brief(workspace.secrets.revealed(state.job), known, reaches, timeout=workspace.settings.timeout)
-        ledger = Ledger(workspace, store, LastRun(workspace.digest, Options(), (state,), ()), on_new)
+        ledger = Ledger(workspace, store, [state], on_new)
         broken = fleet.run(fleet.carry_out([CensusRun(name, missing)], {name: brief}, ledger.record, progress))
         if broken.get(name, "") is not None:
             return broken.get(name) or ""

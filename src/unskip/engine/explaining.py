@@ -15,7 +15,8 @@ from unskip.model.evidence import Census
 from unskip.model.files import looks_like_tests
 from unskip.model.patterns import TestIndex
 from unskip.model.skips import Skip
-from unskip.model.verdicts import Judgement, Result, Verdict, count
+from unskip.model.verdicts import Judgement, Result, Verdict
+from unskip.model.words import count
 from unskip.project.state import state_folder
 
 

@@ -76,7 +76,7 @@ class Inquiry:
     ) -> bool:
         """Runs what the judge wants on these jobs. Returns whether it got to the end before the deadline."""
         self._at_hand, self._judgement = jobs, None
-        ledger = Ledger(self._workspace, self._store, self._run, lambda job, new: self.evidence[job].add(new))
+        ledger = Ledger(self._workspace, self._store, self._run.jobs, lambda job, new: self.evidence[job].add(new))
         briefs = {state.job.name: self._brief(state) for state in self._run.jobs}
         while True:
             judgement = self._judge(thrifty=deadline is not None)

@@ -72,9 +72,8 @@ def run(workspace: Workspace, job: Job, command: Sequence[str]) -> tuple[int, in
     state = JobState(workspace.secrets.concealed(job), found.facts, {}, found.installed, "reported")
     censuses = list(_censuses(sessions, skips, workspace))
     with open_store(workspace.root) as store:
-        Ledger(workspace, store, testing.remember(workspace, store, [state]), lambda *_: None).record(
-            job.name, censuses
-        )
+        testing.remember(workspace, store, [state])
+        Ledger(workspace, store, [state], lambda *_: None).record(job.name, censuses)
         store.note_durations("test", job.name, durations.of_suite(censuses))
     return status, sum(len(census.seconds) for census in censuses)
 

@@ -29,7 +29,7 @@ def early_returns(workspace: Workspace, files: Sequence[str]) -> tuple[dict[str,
     return skips, workspace.reaches(skips.values())
 
 
-def remember(workspace: Workspace, store: Store, states: Sequence[JobState], shard: Shard | None = None) -> LastRun:
+def remember(workspace: Workspace, store: Store, states: Sequence[JobState], shard: Shard | None = None) -> None:
     """Adds these jobs to those whose suite is on record for this source."""
     last = store.latest("test", workspace.digest)
     every = {state.job.name: state for state in (*(last.jobs if last else ()), *states)}
@@ -37,7 +37,6 @@ def remember(workspace: Workspace, store: Store, states: Sequence[JobState], sha
     run = LastRun(workspace.digest, Options(), tuple(every.values()), (), (), git.head(workspace.root), shards)
     store.remember(run, "test")
     store.prune(key for state in run.jobs for key in keys.every(run.source, state))
-    return run
 
 
 def run(
@@ -79,7 +78,7 @@ def run(
             known=(*files, *suite.censuses[job]),
         )
 
-    ledger = Ledger(workspace, store, LastRun(workspace.digest, Options(), tuple(states), ()), on_new)
+    ledger = Ledger(workspace, store, states, on_new)
     for state in states if named is None and shard is None else ():
         store.forget_censuses(keys.every(workspace.digest, state))
     skips, reaches = early_returns(workspace, [portion.file for portion in portions])

@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,7 +42,7 @@ class _Run:
     def submit(self, task: Task) -> None:
         self.tasks.append(msgspec.structs.replace(task, build=self.build, started=time.time()))
 
-    def cancel(self, repository: str, number: int, slot: str | None) -> None:
+    def cancel(self, repository: str, number: int, is_superseded: Callable[[str, str], bool]) -> None:
         """The workflow's concurrency group does that."""
 
 

@@ -5,7 +5,7 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -42,8 +42,8 @@ class Door(Protocol):
     def submit(self, task: Task) -> None:
         """Gives it a build number, and sees that `Bot.start` and `Bot.finish` are called for it."""
 
-    def cancel(self, repository: str, number: int, slot: str | None) -> None:
-        """Stops the task in a slot, or all those of a pull request."""
+    def cancel(self, repository: str, number: int, is_superseded: Callable[[str, str], bool]) -> None:
+        """Stops some of a pull request's tasks. `is_superseded` takes a task's slot and commit."""
 
 
 class Bot:
@@ -209,13 +209,16 @@ class Bot:
 
     def _supersede(self, number: int, slot: str | None, cause: str) -> None:
         """What is running is written in the bot's comments, since one Actions run knows nothing of another."""
-        self._door.cancel(self.repository.name, number, slot)
         head = self.repository.pull(number) if slot is None else None
+
+        def is_superseded(its_slot: str, sha: str) -> bool:
+            asked_for_since = head and head.is_open and head.sha == sha
+            return slot in (None, its_slot) and not asked_for_since
+
+        self._door.cancel(self.repository.name, number, is_superseded)
         for comment in self.repository.own_comments(number):
             running = _RUNNING.match(comment.body)
-            if not running or slot not in (None, running[1].partition("-")[2]):
-                continue
-            if head and head.is_open and head.sha == running[2]:  # It was asked for after that push.
+            if not running or not is_superseded(running[1].partition("-")[2], running[2]):
                 continue
             line = comment.body[running.end() :].strip().removesuffix(".")
             self.repository.say(number, f"task {running[1]}", f"{line}, and was **cancelled**: superseded by {cause}.")

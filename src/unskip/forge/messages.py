@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from unskip.forge.tasks import Result, Task
-from unskip.model.verdicts import count
-from unskip.model.words import duration
+from unskip.model.words import count, duration
 from unskip.report import markdown, markup
 from unskip.report.markup import code
 

@@ -61,13 +61,10 @@ class Service:
         ):
             self.queue.add(task)
 
-    def cancel(self, repository: str, number: int, slot: str | None) -> None:
+    def cancel(self, repository: str, number: int, is_superseded: Callable[[str, str], bool]) -> None:
         bot = self._bot(repository)
-        head = bot.repository.pull(number) if slot is None else None
         for task in self.queue.tasks():
-            if (task.repository, task.number) != (repository, number) or slot not in (None, task.slot):
-                continue
-            if head and head.is_open and head.sha == task.sha:
+            if (task.repository, task.number) != (repository, number) or not is_superseded(task.slot, task.sha):
                 continue
             self.queue.remove(task)
             if process := self._running.get(task.build):

@@ -19,7 +19,7 @@ from unskip.jobs import hosts
 from unskip.jobs.process import Event, Process, Streams, ending
 from unskip.jobs.secrets import Secrets
 from unskip.model.jobs import Job
-from unskip.model.verdicts import count
+from unskip.model.words import count
 from unskip.probe import sandbox
 from unskip.probe.channel import MARK
 from unskip.probe.outcomes import error_line

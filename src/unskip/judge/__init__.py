@@ -12,7 +12,8 @@ from unskip.judge.narrowing import narrowed
 from unskip.judge.proof import Proofs
 from unskip.model.evidence import EXIT
 from unskip.model.runs import AloneRun, ConfirmRun, ContrastRun, Repeat, RepeatRun, Run, SurveyRun, Trial
-from unskip.model.verdicts import Judgement, Verdict, count
+from unskip.model.verdicts import Judgement, Verdict
+from unskip.model.words import count
 
 UNCONFIRMED = "the patch is not confirmed yet"
 _WIDE = 20

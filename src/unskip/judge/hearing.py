@@ -10,7 +10,8 @@ from unskip.judge.cover import Cover
 from unskip.judge.proof import Proof, shortfall
 from unskip.model.runs import Repeat
 from unskip.model.skips import Skip
-from unskip.model.verdicts import Name, Tally, Verdict, count
+from unskip.model.verdicts import Name, Tally, Verdict
+from unskip.model.words import count
 
 _TRACES = 4
 """Traced runs to spend on a check that has not been reached."""

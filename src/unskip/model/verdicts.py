@@ -120,7 +120,3 @@ class Suite:
             found.update(census.status(test) for test in {**census.tests, **census.failures})
             found["skipped"] += census.state == "skipped"
         return +found
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from unskip.model.evidence import Confirmation
 from unskip.model.jobs import JobState
 from unskip.model.skips import Skip
-from unskip.model.verdicts import count
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def describe_place(state: JobState) -> str:

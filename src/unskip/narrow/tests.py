@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from unskip import syntax
 from unskip.model.skips import Edit, Instance, Narrowing, Skip
-from unskip.model.verdicts import count
+from unskip.model.words import count
 from unskip.narrow import parameters
 from unskip.narrow.draft import MOST_PIECES, Draft, indent_of, insert, moved
 from unskip.scan.describe import subject_of

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from unskip.model.verdicts import count
+from unskip.model.words import count
 from unskip.onnx.judging import CaseResult, Finding, Study
 from unskip.probe.onnx.variants import KINDS
 from unskip.report import data, markup

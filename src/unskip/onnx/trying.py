@@ -61,7 +61,7 @@ def run(
     store.remember(this)
     store.prune(key for state in jobs.states for key in keys.every(source, state))
     evidence, errors = _evidence(store, this), dict(jobs.errors)
-    ledger = Ledger(workspace, store, this, lambda job, new: evidence[job].add(new))
+    ledger = Ledger(workspace, store, this.jobs, lambda job, new: evidence[job].add(new))
     brief = Brief(workspace.jobs[0], timeout=options.timeout, session=os.urandom(4).hex(), backend=backend)
     briefs = {state.job.name: replace(brief, job=workspace.secrets.revealed(state.job)) for state in jobs.states}
 

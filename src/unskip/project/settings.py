@@ -20,7 +20,7 @@ class JobSettings(_Table, frozen=True):
     args: tuple[str, ...] = ()
     when: str = ""
     scripts: tuple[str, ...] = ()
-    # As in `model.jobs.Setup`.
+    # These go into `model.jobs.Setup`, whose form is a part of the stored evidence.
     requirements: tuple[str, ...] = ()
     image: str = ""
     recipe: str = ""

@@ -3,8 +3,7 @@
 from collections import Counter
 
 from unskip.model.changes import Change, Dimmed, Review
-from unskip.model.verdicts import count
-from unskip.model.words import said
+from unskip.model.words import count, said
 from unskip.report import markup
 from unskip.report.dark import explain
 from unskip.report.markup import code

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from unskip.model.evidence import Stop
-from unskip.model.verdicts import Dark, count
+from unskip.model.verdicts import Dark
+from unskip.model.words import count
 from unskip.report.page import Page
 
 _MOST_GROUPS = 5

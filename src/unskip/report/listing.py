@@ -4,8 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from unskip.model.skips import Problem, Skip
-from unskip.model.verdicts import count
-from unskip.model.words import said
+from unskip.model.words import count, said
 from unskip.project.git import Commit
 from unskip.report.page import Page
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from unskip.model.dossier import Dossier, Entry
-from unskip.model.verdicts import count
+from unskip.model.words import count
 from unskip.project.selection import issue_number
 from unskip.report import markup
 from unskip.report.grid import SIGNS

@@ -1,7 +1,7 @@
 """`test` on the terminal."""
 
-from unskip.model.verdicts import Suite, count
-from unskip.model.words import describe_job, duration
+from unskip.model.verdicts import Suite
+from unskip.model.words import count, describe_job, duration
 from unskip.report.page import Page
 
 _MOST_DETAILED = 5

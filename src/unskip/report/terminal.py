@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from unskip.model.skips import Problem, Skip
-from unskip.model.verdicts import Result, Verdict, count
-from unskip.model.words import confirmed, describe_job, duration, said
+from unskip.model.verdicts import Result, Verdict
+from unskip.model.words import confirmed, count, describe_job, duration, said
 from unskip.report import grid
 from unskip.report.page import COLOURS, Page
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from unskip.model.evidence import Confirmation
 from unskip.model.jobs import JobState
-from unskip.model.verdicts import Dark, Tally, Verdict, count
-from unskip.model.words import confirmed, describe_job
+from unskip.model.verdicts import Dark, Tally, Verdict
+from unskip.model.words import confirmed, count, describe_job
 from unskip.project.git import Commit
 from unskip.report.dark import explain
 from unskip.report.page import COLOURS, Page
