@@ -179,6 +179,20 @@ def test_the_trace_sees_every_call_of_the_tests_own_code(project, name):
     assert project.verdicts() == hollow | {"callback": "stale", "one line": "stale"}
 
 
+def test_first_runs_fork_beside_the_threads_of_pyarrow_and_rerunfailures(counting):
+    failing = "@pytest.mark.skip('{0}')\ndef test_{0}():\n    assert pyarrow.array([1]).to_pylist() == [2]\n"
+    head = "import pyarrow\nfrom counter import count\ncount('imports')\n"
+    use(counting, "plugins").tests(head + "".join(map(failing.format, range(6))))
+    assert set(counting.verdicts("--workers", "1").values()) == {"needed"}
+    assert counting.runs_of("imports") == 2
+
+
+def test_threads_do_not_spin_beside_another_test(project):
+    project.tests("@pytest.mark.skip('a')\ndef test():\n    assert os.environ.get('OMP_WAIT_POLICY') == 'PASSIVE'\n")
+    assert project.verdicts("--workers", "2") == {"a": "stale"}
+    assert project.verdicts("--workers", "2", "--env", "OMP_WAIT_POLICY=ACTIVE") == {"a": "needed"}
+
+
 def test_pytorchs_device_generic_tests(project):
     use(project, "torch").tests(
         """

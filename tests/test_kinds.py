@@ -44,3 +44,8 @@ def test_an_ignored_folder_is_judged_by_its_name(project, listed):
 def test_a_comment_is_part_of_the_reason(project, listed):
     project.tests("# Far too slow.\n@pytest.mark.skip\ndef test():\n    f()\n")
     assert [skip["held"] for skip in listed()] == ["slow"]
+
+
+def test_an_xfail_is_not_held_for_the_words_of_a_template(project, listed):
+    project.tests('@pytest.mark.xfail(reason="cannot infer abstract base classes")\ndef test():\n    f()\n')
+    assert [skip["held"] for skip in listed()] == [None]

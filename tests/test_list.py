@@ -196,6 +196,13 @@ def test_odd_source_is_no_error(project, listed, odd):
     assert "a" in [skip["reason"] for skip in listed()]
 
 
+def test_broken_python_that_a_suite_keeps_as_data_is_no_problem(project, in_process):
+    project.write("tests/data/encoding.py", "# coding: none\n").write("tests/data/syntax.py", "def f(:\n")
+    project.write("tests/helpers.py", "def check(:\n    skip()\n").write("tests/test_a.py", "def f(:\n")
+    problems = json.loads(in_process("list", "--format", "json").out)["problems"]
+    assert [problem["file"] for problem in problems] == ["tests/helpers.py", "tests/test_a.py"]
+
+
 def test_a_reason_cannot_control_the_terminal(project, in_process):
     project.tests('@pytest.mark.skip("\\x1b[2J[bold]x")\ndef test(): f()\n')
     assert "\\x1b[2J[bold]x" in in_process("list").out

@@ -356,3 +356,26 @@ def test_include_tries_a_held_kind_but_never_a_kept_skip(counting):
     assert counting.verdicts() == {"too slow": "held", "kept": "held"}
     assert counting.verdicts("--include", "slow") == {"too slow": "stale", "kept": "held"}
     assert counting.runs_of("kept") == 0
+
+
+def test_a_guard_that_a_skipped_file_got_past_is_inactive(project):
+    project.tests(
+        """
+        if os.environ.get("BACKEND") == "jax":
+            pytest.skip("before", allow_module_level=True)
+        pytest.importorskip("no_such_package")
+        if os.environ.get("BACKEND") == "jax":
+            pytest.skip("after", allow_module_level=True)
+
+        def test():
+            assert os
+        """
+    )
+    assert project.verdicts() == {"before": "inactive", "pytest.importorskip": "held", "after": "unproven"}
+
+
+def test_a_quick_run_says_what_is_left_to_prove(project):
+    project.tests("@pytest.mark.skip('a')\ndef test():\n    assert os\n")
+    assert project.unskip("run", "--quick").stdout.endswith(
+        '1 skip pass so far. To finish the proof, run "unskip run".\n'
+    )

@@ -94,7 +94,7 @@ class Covers:
     def _read_file(self, skip: Skip, survey: Survey, cover: Cover) -> None:
         cover.applies |= skip.id in survey.fired
         cover.shadow = cover.shadow or survey.shadowed.get(skip.file, "")
-        if survey.state == "collected":
+        if survey.state == "collected" or self._was_passed_on_import(skip, survey):
             cover.clear.add(survey.file)
         elif survey.state == "error" and skip.id in survey.fired:
             # With no tests to name, the file itself is tried.
@@ -105,6 +105,14 @@ class Covers:
             cover.blocked[survey.file] = f'the whole file is skipped: "{survey.message}"'
         elif looks_like_tests(survey.file) and survey.file.rpartition("/")[2].startswith("test_"):
             cover.blocked[survey.file] = "the job's options leave it out"
+
+    def _was_passed_on_import(self, skip: Skip, survey: Survey) -> bool:
+        """Whether the file got past this skip at its top level, before a later one stopped it."""
+        acts_on_import = skip.idiom in ("call", "raise", "importorskip", "helper") and not skip.holder
+        if survey.state != "skipped" or not acts_on_import or skip.file != survey.file or skip.id in survey.fired:
+            return False
+        later = (self._case.skips[other] for other in survey.fired)
+        return any(other.file == skip.file and not other.holder and other.line > skip.line for other in later)
 
     def _read_test(self, skip: Skip, file: str, seen: Sighting, cover: Cover) -> None:
         if skip.id in seen.clear:

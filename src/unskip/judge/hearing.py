@@ -22,13 +22,14 @@ _HELD = {
     "taken": "Another test has the name that this one would get back.",
     "dangerous": "Its reason says that running it could do harm, or is for a person to do.",
     "slow": "Its reason is the test's running time.",
-    "prerequisite": "It looks for something that is missing here.",
+    "prerequisite": "It depends on whether a package, program, device or switch is there.",
     "design": "Its reason says that it is there by design.",
 }
 GO_ON = 'Run "unskip run" to go on.'
 UNTRIED = "It has not been tried yet."
 STUCK = "it cannot be kept for the other jobs"
-UNDER_WAY = ("a job could not run", "not tried yet", "passes so far")
+PASSES_SO_FAR = "passes so far"
+UNDER_WAY = ("a job could not run", "not tried yet", PASSES_SO_FAR)
 
 
 def held_verdict(skip: Skip, held: str) -> Verdict:
@@ -265,7 +266,7 @@ class Hearing:
             return self.say("unproven", why, f"Run with --repeat {needed}.", "its reason speaks of flakiness")
         if any(self.repeats.values()):
             why = f"It passed {fewest} of the {needed} times that a proof needs."
-            return self.say("unproven", why, GO_ON, "passes so far")
+            return self.say("unproven", why, GO_ON, PASSES_SO_FAR)
         return None
 
     def _hollow(self, job: str, test: str, how: str) -> Verdict:

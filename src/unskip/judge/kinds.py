@@ -45,13 +45,15 @@ _SLOW = _any_of(
     r"\d+ ?(minutes|mins|hours)\b|expensive|(save|reduce|cut) (\S+ ){0,2}(run)?time|benchmark|stress test",
 )
 _DESIGN = _any_of(
-    r"abstract|base (test ?)?(class|case)|(not |in)applicable|n/a\b|(not|n't) apply|by design|on purpose",
+    r"(not |in)applicable|n/a\b|(not|n't) apply|by design|on purpose",
     r"intentional|deliberate|not (meant|intended|relevant|meaningful|needed|necessary|a (real )?test)\b",
     r"irrelevant|meaningless|pointless|unnecessary|redundant|no need|nothing to (test|check|compare)",
     r"makes? no sense|(not|n't) make (\w+ )?sense|(covered|tested) (by|in|elsewhere|separately|above|below)",
     r"already (covered|tested)|only (relevant|applies|applicable|meaningful|makes sense|meant)|invalid combination",
     r"(test|check)s? (is |are )?(only|just|specific) (for|to)\b|only (test|run)s?\b|\w+[- ](only|specific) test",
 )
+_A_TEMPLATE = _any_of(r"abstract|base (test ?)?(class|case)")
+"""Nobody expects a template to fail, so in an xfail these words are about the library."""
 _FLAKY = _any_of(
     r"flak|unreliabl|(not|n't) (\w+ )?(reliabl|stable|deterministic|always|consistently)|intermittent|sporadic",
     r"prone to|occasional|sometimes|often|rare(ly)?\b|from time to time|now and then|once in|at times",
@@ -106,7 +108,7 @@ def kinds(skip: Skip) -> list[Kind]:
         "dangerous": _DANGEROUS.search(said) or _RUNS_APART.search(part),
         "slow": _SLOW.search(f"{said} {part}"),
         "prerequisite": _is_prerequisite(skip, said),
-        "design": skip.compares or _DESIGN.search(said),
+        "design": skip.compares or _DESIGN.search(said) or (skip.effect == "skip" and _A_TEMPLATE.search(said)),
     }
     return [name for name, holds in tests.items() if holds]
 

@@ -66,7 +66,7 @@ class Progress:
             if state.bar is None:
                 state.bar = bars.add_task(stage, total=None, note="")
             bars.update(state.bar, total=state.total or None, completed=state.done, note=state.note())
-        elif force or time.monotonic() - state.shown > _SECONDS_BETWEEN_LINES:
+        elif force or (state.total and time.monotonic() - state.shown > _SECONDS_BETWEEN_LINES):
             state.shown = time.monotonic()
             print(f"{stage}: {state.done}/{state.total}  {state.note()}".rstrip(), file=sys.stderr, flush=True)
 

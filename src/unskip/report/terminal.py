@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from unskip.judge.hearing import PASSES_SO_FAR
 from unskip.model.skips import Problem, Skip
 from unskip.model.verdicts import Result, Verdict
 from unskip.model.words import confirmed, count, describe_job, duration, said
@@ -56,6 +57,8 @@ def show(result: Result, problems: Sequence[Problem], diff: bytes, seconds: floa
         page.line(f'This is shard {result.shard.index}/{result.shard.count}. Join the shards with "unskip merge".')
     elif proven:
         page.line('Apply the patch with "', ("unskip fix", "bold"), '". See the evidence with "unskip why FILE:LINE".')
+    elif passing := sum(verdict.cause == PASSES_SO_FAR for verdict in by_name["unproven"]):
+        page.line(f'The tests of {count(passing, "skip")} pass so far. To finish the proof, run "unskip run".')
     elif counts and not result.errors:
         page.line('Nothing is proven stale. See the evidence with "unskip why FILE:LINE".')
 
@@ -101,7 +104,8 @@ def _proof(page: Page, verdicts: list[Verdict], result: Result, diff: bytes) -> 
         page.line(f"  {confirmed(result.judgement.confirmations.get(state.job.name, ()))}")
     everywhere = sum(bool(v.passing and v.change and not _looks_at_the_job(v.change)) for v in verdicts)
     if everywhere and len(result.jobs) == 1:
-        what = f"{everywhere} of these skips also hold{'s' * (everywhere == 1)}"
+        some = f"{everywhere} of these skips" if everywhere < len(verdicts) else "Each of these skips"
+        what = f"{'This skip' if len(verdicts) == 1 else some} also hold{'s' * (everywhere in (1, len(verdicts)))}"
         page.line(f"  {what} on other backends, devices and platforms. If your CI has any, add them as jobs first.")
     page.line()
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from unskip.model.files import LIST_NAME, is_test_code
+from unskip.model.files import LIST_NAME, is_conftest, is_test_code, looks_like_tests
 from unskip.model.skips import Problem, Skip
 from unskip.scan import calls, commented, entries, listfiles, marks, renamed, returns, rows
 from unskip.scan.describe import describe
@@ -19,6 +19,7 @@ from unskip.syntax import DEEPEST, compiled
 IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find)
 """Each yields the sites of one family. Where two claim the same expression, the first has it."""
 _HINTS = (b"pytest", b"unittest", b"SkipTest", b"skipTest", b"absltest", b"def test")
+_OF_TESTS = re.compile(rb"test|skip|xfail|assert", re.IGNORECASE)
 
 
 @dataclass
@@ -47,7 +48,15 @@ class Scanner:
             found.problems.append(Problem(file, 1, f"cannot be read ({error})"))
         except RecursionError:
             found.problems.append(Problem(file, 1, f"is nested deeper than the limit of {DEEPEST} levels"))
+        if found.problems and not found.skips and self._is_sample(file):
+            return Scan()
         return found
+
+    def _is_sample(self, file: str) -> bool:
+        """Suites keep broken Python on purpose, as data. With no word of a test or a skip in it, nothing is missed."""
+        is_module = file.endswith(".py") and not (looks_like_tests(file) or is_conftest(file) or LIST_NAME.search(file))
+        source = self.modules.tree.peek(file) if is_module else b""
+        return bool(source) and not _OF_TESTS.search(source.replace(b"\0", b""))
 
     def _skips(self, file: str, problems: list[Problem]) -> Iterable[Skip]:
         if not file.endswith(".py"):
