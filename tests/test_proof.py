@@ -379,3 +379,67 @@ def test_a_quick_run_says_what_is_left_to_prove(project):
     assert project.unskip("run", "--quick").stdout.endswith(
         '1 skip pass so far. To finish the proof, run "unskip run".\n'
     )
+
+
+def test_a_parameter_that_a_hook_chooses_may_take_other_values_on_other_jobs(project):
+    project.write(
+        "conftest.py",
+        """
+        import os
+
+        import pytest
+
+        def pytest_generate_tests(metafunc):
+            if "width" in metafunc.fixturenames:
+                metafunc.parametrize("width", os.environ.get("WIDTHS", "32").split())
+
+        @pytest.fixture
+        def kind(width):
+            return f"float{width}"
+
+        @pytest.fixture(params=[1, 2])
+        def size(request):
+            return request.param
+        """,
+    ).tests(
+        """
+        def test_chosen(kind):
+            if kind != "float64":
+                pytest.skip("all others")
+            assert kind
+
+        def test_seen(kind):
+            if kind == "float32":
+                pytest.skip("this one")
+            assert kind
+
+        @pytest.mark.parametrize("n", [1, 2])
+        def test_listed(kind, n):
+            if n != 1:
+                pytest.skip("a mark")
+            assert kind
+
+        def test_fixture(size):
+            if size != 1:
+                pytest.skip("a fixture")
+            assert size
+        """
+    )
+    assert project.verdicts() == {
+        "all others": "unproven",
+        "this one": "stale",
+        "a mark": "stale",
+        "a fixture": "stale",
+    }
+
+
+@pytest.mark.parametrize("reason", ["slightly off due to RANSAC randomness", "randomly imprecise", "may fail"])
+def test_chance_is_flakiness(project, reason):
+    project.tests(f"@pytest.mark.xfail(reason='{reason}')\ndef test():\n    assert os\n")
+    assert "needs 300 passes" in project.run()[reason]["why"]
+
+
+def test_a_file_outside_the_testpaths_is_not_blamed_on_its_name(project):
+    project.write("pytest.ini", "[pytest]\ntestpaths = tests\n").tests("def test():\n    pass\n", "tests/test_a.py")
+    project.tests("@pytest.mark.skip('a')\ndef test():\n    assert os\n", "more/speed_test.py")
+    assert "the job's options leave it out" in project.run()["a"]["why"]

@@ -1,13 +1,15 @@
 """Which tests a skip covers on a job, read from the surveys."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from unskip.judge.case import Case, Known
 from unskip.model.evidence import FAILURES, Sighting, Survey
-from unskip.model.files import looks_like_tests
 from unskip.model.runs import Trial
 from unskip.model.skips import Instance, Skip
+
+_COLLECTED_BY_DEFAULT = re.compile(r"((^|/)test_[^/]*|_test)\.py$")
 
 
 @dataclass
@@ -103,7 +105,7 @@ class Covers:
             cover.blocked[survey.file] = f"it cannot be collected: {survey.message}"
         elif survey.state == "skipped":
             cover.blocked[survey.file] = f'the whole file is skipped: "{survey.message}"'
-        elif looks_like_tests(survey.file) and survey.file.rpartition("/")[2].startswith("test_"):
+        elif _COLLECTED_BY_DEFAULT.search(survey.file):
             cover.blocked[survey.file] = "the job's options leave it out"
 
     def _was_passed_on_import(self, skip: Skip, survey: Survey) -> bool:

@@ -236,7 +236,8 @@ class Hearing:
         if self.confined:
             return ""
         numbers = {int(part) for part in self.parts if part.isdigit()}
-        return width.beyond_the_jobs(self.skip, self.jobs, self.case.support.pythons, numbers, self.keeping)
+        tests = [test for cover in self.covers.values() for test in cover.instances.values()]
+        return width.beyond_the_jobs(self.skip, self.jobs, self.case.support.pythons, numbers, self.keeping, tests)
 
     def _elsewhere(self) -> Verdict | None:
         if self.stuck:

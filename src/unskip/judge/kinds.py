@@ -20,7 +20,7 @@ _DANGEROUS = _any_of(
     r"(delet|remov|dropp?|truncat|overwrit|rewrit|clobber|modif|chang|corrupt|purg|reset|clear|pollut|mess)\w* "
     r"(?!\w+s |is |does)(\S+ ){0,3}(databases?|db|buckets?|tables|disks?|home|system|cluster|registry|files|"
     r"director(y|ies)|folders?|repo(sitory)?|accounts?|machine|host|checkout|snapshots?|user'?s?'? \w+)\b",
-    r"(re)?generates? (\S+ ){0,2}(golden|snapshot|baseline|reference|expected|fixture)",
+    r"(?<!used to )(re)?generates? (\S+ ){0,2}(golden|snapshot|baseline|reference|expected|fixture)",
     r"costs? (\S+ )?(money|credits?|\$)|bill(ing|ed|able)|paid\b|charges?\b|quota|rate[- ]limit",
     r"(live|real|production|prod|external|remote|third[- ]party) (\S+ )?"
     r"(api|service|server|endpoint|database|db|cluster|account|site|network|system|e-?mail|payment|order)s?\b",
@@ -48,6 +48,7 @@ _DESIGN = _any_of(
     r"(not |in)applicable|n/a\b|(not|n't) apply|by design|on purpose",
     r"intentional|deliberate|not (meant|intended|relevant|meaningful|needed|necessary|a (real )?test)\b",
     r"irrelevant|meaningless|pointless|unnecessary|redundant|no need|nothing to (test|check|compare)",
+    r"(to|will|should) be (deprecated|removed|deleted|dropped)\W*$|obsolete (test|feature|api)",
     r"makes? no sense|(not|n't) make (\w+ )?sense|(covered|tested) (by|in|elsewhere|separately|above|below)",
     r"already (covered|tested)|only (relevant|applies|applicable|meaningful|makes sense|meant)|invalid combination",
     r"(test|check)s? (is |are )?(only|just|specific) (for|to)\b|only (test|run)s?\b|\w+[- ](only|specific) test",
@@ -57,7 +58,9 @@ _A_TEMPLATE = _any_of(r"abstract|base (test ?)?(class|case)")
 _FLAKY = _any_of(
     r"flak|unreliabl|(not|n't) (\w+ )?(reliabl|stable|deterministic|always|consistently)|intermittent|sporadic",
     r"prone to|occasional|sometimes|often|rare(ly)?\b|from time to time|now and then|once in|at times",
-    r"random(ly)? (\w+ )?(fail|crash|hang|error|segfault|time)|(fail|crash|hang|segfault)\w* (\w+ )?random",
+    r"randomly|randomness|stochastic|probabilistic|by chance|unlucky|bad luck",
+    r"(might|may|can|could) (\w+ )?(fail|crash|hang|segfault)\b(?! (on|under|with|in|if|when|for)\b)",
+    r"random (\w+ )?(fail|crash|hang|error|segfault|time)|(fail|crash|hang|segfault)\w* (\w+ )?random",
     r"non-?deterministic|unstable|instabilit|race\b|racy|timing|heisen|spurious|brittle|fragile|erratic",
     r"some (\w+ )?(seeds|runs)|seed[- ]dependent|\d+ ?% of",
 )

@@ -1,12 +1,14 @@
 """Rule 7: evidence speaks only for the jobs it ran on."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from unskip.judge import kinds, places, worlds
 from unskip.judge.case import Known
-from unskip.model.skips import Skip
+from unskip.model.skips import Instance, Skip
 
+_ARGUMENT = re.compile(r"\bargument\.(\w+)")
 _RANGES = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
@@ -16,6 +18,7 @@ def beyond_the_jobs(
     pythons: Sequence[tuple[int, int]],
     parts: Collection[int],
     keeping: Sequence[Known],
+    tests: Sequence[Instance],
 ) -> str:
     """What the skip covers that these jobs, on which it applies, do not show. Empty if nothing."""
     for place, source in places.unmet(skip, jobs, pythons, keeping):
@@ -34,9 +37,9 @@ def beyond_the_jobs(
         return f"its condition also holds on {', '.join(elsewhere[:3])}, where no job runs"
     known = worlds.values(next(job.facts for job in jobs if job.facts))
     shown = {value for job in jobs for value in (job.job.name, *job.job.env.values())}
-    if _alternatives(condition, known, shown, positive=True) > len(skip.parts) or _is_open(
-        condition, known, positive=True
-    ):
+    listed = {name for name in _ARGUMENT.findall(skip.expanded) if all(test.is_listed(name) for test in tests)}
+    is_open = _is_open(condition, known, listed, positive=True)
+    if is_open or _alternatives(condition, known, shown, positive=True) > len(skip.parts):
         return f"`{skip.condition or skip.name}` also covers cases that no job shows"
     return ""
 
@@ -77,18 +80,19 @@ def _alternatives(node: ast.expr, known: dict[str, object], shown: set[str], *, 
     return 0
 
 
-def _is_open(node: ast.expr, known: dict[str, object], *, positive: bool) -> bool:
+def _is_open(node: ast.expr, known: dict[str, object], listed: set[str], *, positive: bool) -> bool:
     """Whether it holds for "all but" something, or for a range, of which a job shows one case."""
     if worlds.evaluate(node, known) is not worlds.UNKNOWN:
         return False
     match node:
         case ast.UnaryOp(ast.Not(), operand):
-            return _is_open(operand, known, positive=not positive)
+            return _is_open(operand, known, listed, positive=not positive)
         case ast.BoolOp(_, operands):
-            return any(_is_open(operand, known, positive=positive) for operand in operands)
+            return any(_is_open(operand, known, listed, positive=positive) for operand in operands)
     text = ast.unparse(node)
-    # A test's parameters take every value that they can take here, unless they name a device or the like.
-    of_parameters = "argument." in text and not any(place.is_in(kinds.spaced(text)) for place in places.PLACES)
+    # A test's parameters take every value that they can take here, unless a hook chose them or they name a device.
+    names = set(_ARGUMENT.findall(text))
+    of_parameters = names and names <= listed and not any(place.is_in(kinds.spaced(text)) for place in places.PLACES)
     if of_parameters and "argument.self" not in text and "argument.request.config" not in text:
         return False
     if not isinstance(node, ast.Compare):

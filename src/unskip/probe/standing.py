@@ -37,14 +37,34 @@ def stops(item: pytest.Item) -> Iterator[tuple[str, str, pytest.Mark | None]]:
             yield "xfailed" if mark.name == "xfail" else "skipped", str(reason), mark
 
 
-def rows(item: pytest.Item) -> dict[str, list[int]]:
-    given = getattr(getattr(item, "callspec", None), "params", {})
-    found = {}
+def parameters(item: pytest.Item) -> dict[str, Any]:
+    return getattr(getattr(item, "callspec", None), "params", {})
+
+
+def fixtures(item: pytest.Item) -> list[Any]:
+    info = getattr(item, "_fixtureinfo", None)
+    return [fixture for fixtures in (info.name2fixturedefs.values() if info else ()) for fixture in fixtures]
+
+
+def _tables(item: pytest.Item) -> Iterator[tuple[list[str], object, bool]]:
+    """Each `parametrize` mark: its names, its rows, and whether a row is a bare value."""
     for _, mark in item.iter_markers_with_node("parametrize"):
         names = mark.args[0] if mark.args else mark.kwargs["argnames"]
         table = mark.args[1] if len(mark.args) > 1 else mark.kwargs["argvalues"]
         bare = isinstance(names, str) and "," not in names
-        names = names.replace(",", " ").split() if isinstance(names, str) else list(names)
+        yield names.replace(",", " ").split() if isinstance(names, str) else list(names), table, bare
+
+
+def is_generated(item: pytest.Item) -> bool:
+    """Whether a `pytest_generate_tests` hook gave it a parameter."""
+    written = {name for names, _, _ in _tables(item) for name in names}
+    written.update(fixture.argname for fixture in fixtures(item) if fixture.params is not None)
+    return not written.issuperset(parameters(item))
+
+
+def rows(item: pytest.Item) -> dict[str, list[int]]:
+    given, found = parameters(item), {}
+    for names, table, bare in _tables(item):
         if isinstance(table, (list, tuple)) and all(name in given for name in names):
             cells = [row.values if isinstance(row, _PARAM) else (row,) if bare else row for row in table]
             same = [all(value is given[name] for name, value in zip(names, row)) for row in cells]

@@ -70,7 +70,7 @@ class Listener:
         for owner in filter(None, (getattr(item, "cls", None), getattr(item, "module", None))):
             bases = getattr(owner, "__mro__", [owner])
             codes += self._codes(owner, (vars(base).get(name) for base in bases for name in _SETUPS))
-        for fixture in _fixtures(item):
+        for fixture in standing.fixtures(item):
             codes += self._codes(fixture, [fixture.func])
         hooks = (hook.function for name in _HOOKS for hook in getattr(item.ihook, name).get_hookimpls())
         return codes + self._codes(item.path.parent, hooks)
@@ -111,8 +111,8 @@ class Listener:
                 "function": body.co_name if body else "",
             }
             if any(marks.values()) or scope:
-                arguments = getattr(getattr(item, "callspec", None), "params", {})
-                tests[name].update(rows=standing.rows(item), values=standing.values(arguments))
+                values = standing.values(standing.parameters(item))
+                tests[name].update(rows=standing.rows(item), values=values, generated=standing.is_generated(item))
             bodies.update((layer.__code__.co_filename, layer.__code__.co_firstlineno) for layer in test_layers(item))
         return {
             "sightings": tests,
@@ -133,7 +133,7 @@ class Listener:
         item.iter_markers = iter_markers  # type: ignore[method-assign]
         pending = dict(self._skips_in(self._body)) if self._body else {}
         # A test names its fixtures, and so seems to call them. They have had their say before it starts.
-        for layer in (layer for fixture in _fixtures(item) for layer in layers(fixture.func)):
+        for layer in (layer for fixture in standing.fixtures(item) for layer in layers(fixture.func)):
             own = self._skips_in(layer.__code__)
             pending = {skip: end for skip, end in pending.items() if not own.get(skip)}
 
@@ -160,7 +160,7 @@ class Listener:
     def end(self, item: pytest.Item) -> dict[str, Any]:
         marks = self._marks(item)
         fired = {*(self._fired or ()), *(skip for skip in marks if marks[skip])}
-        fired.update(skip for fixture in _fixtures(item) for skip in self._by_fixture[fixture])
+        fired.update(skip for fixture in standing.fixtures(item) for skip in self._by_fixture[fixture])
         in_body = self._skips_in(self._body) if self._body else {}
         passed = {skip for skip, end in in_body.items() if 0 < end < self._line}
         if self._line:
@@ -173,11 +173,6 @@ class Listener:
             "values": self._values,
             "parts": sorted(self.beacons.parts),
         }
-
-
-def _fixtures(item: pytest.Item) -> list[Any]:
-    info = getattr(item, "_fixtureinfo", None)
-    return [fixture for fixtures in (info.name2fixturedefs.values() if info else ()) for fixture in fixtures]
 
 
 @cache

@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from . import checks
+from . import checks, standing
 from .bodies import body_of
 
 TraceFunction = Callable[[FrameType, str, Any], Any]
@@ -38,7 +38,7 @@ class Tracer:
 
     def __init__(self, item: pytest.Item, root: str) -> None:
         self._body = body_of(item)
-        self._parameters = set(getattr(getattr(item, "callspec", None), "params", ()))
+        self._parameters = set(standing.parameters(item))
         self._root = root + os.sep
         self._ignored: set[str] = set()
         self._lines: dict[str, set[int]] = defaultdict(set)

@@ -29,6 +29,7 @@ class Test:
     function: str
     rows: dict[str, tuple[int, ...]] = field(default_factory=dict)
     values: dict[str, str] = field(default_factory=dict)
+    generated: bool = False
 
     @property
     def applying(self) -> set[str]:

@@ -30,7 +30,7 @@ class StartError(JobError):
     def __init__(self, cause: str, what: str = "pytest") -> None:
         advice = 'Mend that, so that "python -m pytest" works.' if what == "pytest" else "Mend that."
         if "Permission denied" in cause:
-            advice = "If the sandbox denied it, list that path under `writable` in the settings."
+            advice = "If the sandbox denied it, make that path first, or list it under `writable` in the settings."
         super().__init__(f"{what} cannot start: {cause.rstrip('.')}. {advice}")
         self.cause = cause
 

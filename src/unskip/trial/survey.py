@@ -45,8 +45,8 @@ async def _listen(probe: Probe, asked: dict[str, tuple[str, ...]], sightings: Si
             if (fired | test.scope | set(test.marks)).isdisjoint(skips) or name in sightings[file]:
                 continue
             # Only a call shows the arguments of a test that something other than pytest generated.
-            generated = test.function != name.rpartition("::")[2] and "[" not in name
-            if name in probe.tests and (test.scope or generated) and not (fired | test.scope).isdisjoint(skips):
+            renamed = test.function != name.rpartition("::")[2] and "[" not in name
+            if name in probe.tests and (test.scope or renamed) and not (fired | test.scope).isdisjoint(skips):
                 queues[file].append(name)
             else:
                 sightings[file][name] = _sighting(name, test, on_import[file], collected, None, name in probe.tests)
@@ -78,7 +78,7 @@ def _sighting(
     clear = (test.scope | set(test.marks)) - fired - hidden
     parts = {part for part in heard.parts if part.partition("/")[0] in fired}
     parts.update(part for skip in fired for part in collected.parts_by_skip.get(skip, ()))
-    instance = Instance(name, test.function, test.rows, test.values or heard.values) if fired else None
+    instance = Instance(name, test.function, test.rows, test.values or heard.values, test.generated) if fired else None
     return Sighting(name, _sorted(fired), _sorted(clear), _sorted(hidden), obstacle, selected, _sorted(parts), instance)
 
 
