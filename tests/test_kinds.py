@@ -53,3 +53,11 @@ def test_a_comment_is_part_of_the_reason(project, listed):
 def test_an_xfail_is_not_held_for_the_words_of_a_template(project, listed):
     project.tests('@pytest.mark.xfail(reason="cannot infer abstract base classes")\ndef test():\n    f()\n')
     assert [skip["held"] for skip in listed()] == [None]
+
+
+def test_a_heading_is_no_reason(project, listed):
+    marks = ['skip("bug 1")', "skip", 'skipif(BACKEND != "jax", reason="no")']
+    project.tests(
+        "".join(f"# Tests specific to one backend\n@pytest.mark.{mark}\ndef test():\n    f()\n" for mark in marks)
+    )
+    assert [skip["held"] for skip in listed()] == [None, "design", "design"]

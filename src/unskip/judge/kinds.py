@@ -51,10 +51,11 @@ _DESIGN = _any_of(
     r"(to|will|should) be (deprecated|removed|deleted|dropped)\W*$|obsolete (test|feature|api)",
     r"makes? no sense|(not|n't) make (\w+ )?sense|(covered|tested) (by|in|elsewhere|separately|above|below)",
     r"already (covered|tested)|only (relevant|applies|applicable|meaningful|makes sense|meant)|invalid combination",
-    r"(test|check)s? (is |are )?(only|just|specific) (for|to)\b|only (test|run)s?\b|\w+[- ](only|specific) test",
+)
+_A_SCOPE = _any_of(
+    r"(test|check)s? (is |are )?(only|just|specific) (for|to)\b|only (test|run)s?\b|\w+[- ](only|specific) test"
 )
 _A_TEMPLATE = _any_of(r"abstract|base (test ?)?(class|case)")
-"""Nobody expects a template to fail, so in an xfail these words are about the library."""
 _FLAKY = _any_of(
     r"flak|unreliabl|(not|n't) (\w+ )?(reliabl|stable|deterministic|always|consistently)|intermittent|sporadic",
     r"prone to|occasional|sometimes|often|rare(ly)?\b|from time to time|now and then|once in|at times",
@@ -111,9 +112,17 @@ def kinds(skip: Skip) -> list[Kind]:
         "dangerous": _DANGEROUS.search(said) or _RUNS_APART.search(part),
         "slow": _SLOW.search(f"{said} {part}"),
         "prerequisite": _is_prerequisite(skip, said),
-        "design": skip.compares or _DESIGN.search(said) or (skip.effect == "skip" and _A_TEMPLATE.search(said)),
+        "design": _is_by_design(skip, said),
     }
     return [name for name, holds in tests.items() if holds]
+
+
+def _is_by_design(skip: Skip, said: str) -> bool:
+    # Nobody expects a template to fail, so in an xfail those words are about the library.
+    is_template = skip.effect == "skip" and _A_TEMPLATE.search(said)
+    # Above a mark that always applies and gives its own reason, "tests only for X" is a heading.
+    scope = skip.reason if skip.reason and not skip.expanded and skip.idiom == "decorator" else said
+    return bool(skip.compares or is_template or _DESIGN.search(said) or _A_SCOPE.search(scope))
 
 
 def _is_prerequisite(skip: Skip, said: str) -> bool:
