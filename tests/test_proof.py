@@ -443,3 +443,33 @@ def test_a_file_outside_the_testpaths_is_not_blamed_on_its_name(project):
     project.write("pytest.ini", "[pytest]\ntestpaths = tests\n").tests("def test():\n    pass\n", "tests/test_a.py")
     project.tests("@pytest.mark.skip('a')\ndef test():\n    assert os\n", "more/speed_test.py")
     assert "the job's options leave it out" in project.run()["a"]["why"]
+
+
+def test_a_guard_that_obeys_a_flag_stays_for_the_rows_that_may_set_it(project):
+    project.tests(
+        """
+        CASES = [{"n": 1, "skip": True}, {"n": 2, "skip": sys.platform == "win32"}]
+
+        def test_loop():
+            for case in CASES:
+                if case.get("skip"):
+                    pytest.skip("a key")
+                assert case["n"]
+
+        @pytest.mark.parametrize(("n", "skip"), [(case["n"], case["skip"]) for case in CASES])
+        def test_rows(n, skip):
+            if skip:
+                pytest.skip("an argument")
+            assert n
+
+        class TestBase:
+            skip_sums = True
+
+            def test_sum(self):
+                if self.skip_sums:
+                    pytest.skip("an attribute")
+                assert sum([1])
+        """
+    )
+    skips = project.run()
+    assert [("obeys a flag" in skips[name]["why"]) for name in ("a key", "an argument", "an attribute")] == [True] * 3

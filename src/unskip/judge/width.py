@@ -9,6 +9,10 @@ from unskip.judge.case import Known
 from unskip.model.skips import Instance, Skip
 
 _ARGUMENT = re.compile(r"\bargument\.(\w+)")
+_A_FLAG = re.compile(
+    r"""(\.get \( ?|\[ ?)["'](skip|xfail)\w*["']|\b(argument|self|cls)\.(\w+\.)*_?(skip|xfail)\w*\b(?! ?\()"""
+)
+"""A key, attribute or argument by which a table's row or a subclass asks to be skipped."""
 _RANGES = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
@@ -30,6 +34,8 @@ def beyond_the_jobs(
         return f"`{skip.name}` also covers cases that no job shows"
     if not skip.expanded:
         return ""
+    if _A_FLAG.search(f"{skip.expanded} ; {skip.condition}"):
+        return f"`{skip.condition}` only obeys a flag that is set elsewhere, perhaps for a place where no job runs"
     condition = worlds.parse(skip.expanded)
     if condition is None:
         return "unskip cannot read its condition, which may hold where no job runs"
