@@ -33,20 +33,19 @@ def plugins(bench):
 
 
 def xfails(bench):
-    """A test that takes over 2 s is left out, since the plugin would run it 20 times."""
+    """All that end within 5 s, since the plugin would sit through the others 20 times."""
     root = bench.package("sympy")
-    listed = unskip(root, "list", "--name", "XFAIL", "--format", "json").json["skips"]
-    own = [
-        skip for skip in listed if not skip["held"] and skip["target"].startswith("test") and "." not in skip["target"]
-    ]
-    sites = [f"{skip['file']}:{skip['line']}" for skip in bench.random.sample(own, 24)]
-    tried = unskip(root, "run", "--quick", "--timeout", 2, "--format", "json", *sites).json["skips"]
+    usual = ("-m", "not slow and not tooslow")  # As in its repository, whose settings the package lacks.
+    tried = unskip(root, "run", "--name", "XFAIL", "--quick", "--timeout", 5, "--format", "json", "--", *usual)
+    tried = tried.json["skips"]
     kept = [skip for skip in tried if (skip["failing"] or skip["passing"]) and "no result" not in skip["why"]]
     tests = sorted({test for skip in kept for test in skip["failing"] + skip["passing"]})
     pytest(root, "--collect-only", *tests)
-    theirs = pytest(root, "--workers", CORES, "--runxfail", "--count", 20, *tests)
+    repeats = pytest(root, "--workers", CORES, "--runxfail", "--count", 20, *tests)
+    confirming = pytest(root, "--workers", CORES, *usual, *{skip["file"] for skip in kept if not skip["failing"]})
     forget(root)
-    ours = unskip(root, "run", "--confirm", "file", *(f"{skip['file']}:{skip['line']}" for skip in kept))
+    ours = unskip(root, "run", "--confirm", "file", *(f"{skip['file']}:{skip['line']}" for skip in kept), "--", *usual)
+    theirs = Timed(repeats.seconds + confirming.seconds, 0, "")
     row(f"`run`, {len(kept)} of sympy's xfails", ours, "pytest-zygote and -repeat", theirs)
 
 

@@ -236,3 +236,24 @@ def test_quick_runs_once_and_a_finished_run_is_not_done_again(counting):
     for _ in range(2):
         assert counting.verdicts("--confirm", "file") == {"a": "stale"}
         assert counting.runs_of("a") == 3  # One more pass, and the confirming run.
+
+
+def test_an_assertion_explains_itself_though_its_file_was_compiled_for_other_tests(project):
+    project.tests(
+        """
+        @pytest.mark.skip("a")
+        def test_a():
+            os.environ["SPOILED"] = "yes"
+            assert os
+
+        @pytest.mark.skip("b")
+        def test_b():
+            assert 1 + 1 == len("abc")
+
+        def test_c():
+            assert os.environ.get("SPOILED", "no") == "no"
+        """
+    )
+    skips = project.run("--confirm", "file")
+    assert "assert 'yes' == 'no'" in skips["a"]["why"]
+    assert "assert (1 + 1) == 3" in skips["b"]["why"]

@@ -10,15 +10,15 @@ import signal
 import sys
 from typing import Any
 
-from . import soundness
+from . import assertions, soundness
 from .channel import Channel
 from .overlay import Overlay, write_whole
 from .soundness import Origins
 
 
-def _store(cache: str, file: str, content: bytes) -> str:
-    """Keeps a copy under a name that depends on its content, so that its bytecode can be reused."""
-    folder = os.path.join(cache, "edited", hashlib.sha256(os.fsencode(file) + content).hexdigest()[:24])
+def _store(cache: str, file: str, content: bytes, idle: list[str]) -> str:
+    """Keeps a copy under a name that depends on all that its bytecode does, so that the bytecode can be reused."""
+    folder = os.path.join(cache, "edited", hashlib.sha256(ascii((file, idle)).encode() + content).hexdigest()[:24])
     copy = os.path.join(folder, os.path.basename(file))
     if not os.path.exists(copy):
         os.makedirs(folder, exist_ok=True)
@@ -28,10 +28,11 @@ def _store(cache: str, file: str, content: bytes) -> str:
 
 def install_overlay(request: dict[str, Any]) -> Overlay:
     root, cache = os.getcwd(), request["cache"]
+    sources = {file: content for file, content in request["patch"].items() if content is not None}
+    idle = request["idle"] = assertions.idle_tests(sources, request["expected"])
     copies = {
-        os.path.realpath(file): _store(cache, os.path.join(root, file), content.encode("latin-1"))
-        for file, content in request["patch"].items()
-        if content is not None
+        os.path.realpath(file): _store(cache, os.path.join(root, file), source.encode("latin-1"), idle[file])
+        for file, source in sources.items()
     }
     deleted = [os.path.realpath(file) for file, content in request["patch"].items() if content is None]
     trees = [os.path.join(tree, "") for tree in (root, sys.prefix, sys.base_prefix)]
@@ -74,6 +75,7 @@ def main() -> int:
     from .writes import Writes
 
     overlay.install_in_pytest()
+    assertions.leave_plain(request["idle"])
     collection = Collection(channel, request)
     listener = Listener(request["survey"], collection) if request["survey"] else None
     writes = Writes(request["writable"], [request["scratch"], request["cache"]])

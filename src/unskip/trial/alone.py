@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from unskip.model.evidence import Outcome
 from unskip.model.runs import AloneRun, Trial
@@ -24,8 +24,12 @@ class _Batch:
     workers: int = 0
     forks: bool = True
     startup: float = 0
+    importing: dict[str, float] = field(default_factory=dict)
     began: float | None = None
     done: int = 0
+
+    def __post_init__(self) -> None:
+        self.tests = [trial.test for trial in self.queue]
 
     def is_worth_joining(self) -> bool:
         if not self.queue or not self.workers or not self.forks:
@@ -33,7 +37,8 @@ class _Batch:
         if self.began is None:
             return False
         pace = (time.monotonic() - self.began) / (self.done + 1)
-        return pace * len(self.queue) > self.startup
+        behind = self.importing.keys() - {trial.file for trial in self.queue}
+        return pace * len(self.queue) > self.startup - sum(self.importing[file] for file in behind)
 
 
 async def carry_out(run: AloneRun, bench: Bench) -> None:
@@ -65,7 +70,8 @@ async def _serve(batch: _Batch, batches: list[_Batch], bench: Bench) -> None:
     queue = batch.queue if batch.forks else deque([batch.queue.popleft()])
     trials = list(queue)
     lifted = {skip for trial in trials for skip in trial.lifted}
-    request = Request(bench.lift(lifted), {trial.file for trial in trials}, [trial.test for trial in trials])
+    files, tests = {trial.file for trial in trials}, [trial.test for trial in trials]
+    request = Request(bench.lift(lifted), files, tests, batch.tests)
 
     def settle(failed: Sequence[Trial], outcome: Outcome) -> None:
         """An error on import may come from another skip's edit, so each lift then gets a process to itself."""
@@ -81,6 +87,7 @@ async def _serve(batch: _Batch, batches: list[_Batch], bench: Bench) -> None:
     try:
         async with start(bench, request) as probe:
             batch.startup, batch.began = time.monotonic() - started, batch.began or time.monotonic()
+            batch.importing = probe.importing
             absent = defaultdict(list)
             while queue and probe.alive:
                 trial = queue.popleft()

@@ -42,6 +42,8 @@ class Request:
     """The files to collect. The whole suite if empty."""
     tests: Collection[str] = ()
     """If given, other functions and classes need not be collected."""
+    peers: Collection[str] = ()
+    """The tests of other probes on this source. Probes that agree on them share their bytecode."""
     survey: Mapping[str, Any] | None = None
     seed: int | None = None
     fatal: dict[str, str] = field(default_factory=dict)
@@ -216,6 +218,7 @@ def _message(bench: Bench, request: Request, seed: int) -> dict[str, Any]:
         "files": sorted(request.files),
         "folders": sorted({file.partition("/")[0] for file in request.files or request.patch if "/" in file}),
         "names": _names(request.tests),
+        "expected": _names([*request.tests, *request.peers]),
         "named": [file for file in bench.named if not request.files or file in request.files],
         "avoided": sorted({*request.fatal, *request.avoided, *bench.scripts}),
         "survey": request.survey,

@@ -53,7 +53,8 @@ async def _pass(due: list[Repeat], number: int, lifted: set[str], series: _Serie
         for _ in range(len(due) - len(pending)):
             bench.progress.advance(STAGE)
         while pending:
-            request = Request(bench.lift(lifted), {repeat.trial.file for repeat in pending.values()}, list(pending))
+            files = {repeat.trial.file for repeat in pending.values()}
+            request = Request(bench.lift(lifted), files, list(pending), [repeat.trial.test for repeat in due])
             outcomes: list[tuple[Repeat, Outcome]] = []
             bad_exit = ""
             try:
