@@ -11,6 +11,7 @@ import marshal
 import os
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from importlib import _bootstrap_external, util
 from importlib.machinery import SourceFileLoader
 from typing import Any
@@ -135,10 +136,10 @@ class Overlay:
 
     def install(self) -> None:
         usual_bytecode = util.cache_from_source
-        read = SourceFileLoader.get_data
+        read, bytecode_for = SourceFileLoader.get_data, lru_cache(1)(self.bytecode_for)  # Each import asks twice.
 
         def cache_from_source(path: Any, *args: Any, **keywords: Any) -> str:
-            return self.bytecode_for(os.fsdecode(path), usual_bytecode(path, *args, **keywords))
+            return bytecode_for(os.fsdecode(path), usual_bytecode(path, *args, **keywords))
 
         opener = _Opener(builtins.open, self)
         replacements: list[tuple[object, str, object]] = [
