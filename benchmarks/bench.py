@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -131,7 +132,8 @@ class Bench:
         found = []
         for path in sorted(path for path in root.glob(pattern) if ".venv" not in path.parts):
             text = path.read_text()
-            for node in ast.parse(text).body if "\nimport pytest\n" in "\n" + text else ():
+            is_usable = re.search(r"^import pytest$", text, re.M) and not re.search(r"^\S.*importorskip", text, re.M)
+            for node in ast.parse(text).body if is_usable else ():
                 is_plain = (
                     isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not node.decorator_list
                 )
