@@ -1,5 +1,6 @@
 """The `unskip` command. A command's code is imported only when it is called, so that `--help` is instant."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -18,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # A command makes many objects that last, and few cycles.
+    atexit.register(gc.freeze)  # Nor need they be freed one by one at the end.
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
         status: int = importlib.import_module(f"unskip.cli.{arguments.command}").main(arguments)

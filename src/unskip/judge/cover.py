@@ -84,7 +84,7 @@ class Covers:
         )
         cover.asked = not contrast.blocked and not contrast.gap
         for test, file in contrast.tests.items():
-            cover.instances[test] = Instance(test)
+            cover.instances[test] = Instance(test, generated=False)
             self._try(skip, test, file, self._fired.get(test, ()), cover)
         return cover
 
@@ -124,7 +124,7 @@ class Covers:
         cover.applies |= skip.id in seen.fired
         if skip.id in seen.fired:
             cover.parts[seen.test] = {part.partition("/")[2] for part in seen.parts if part.startswith(skip.id)}
-        cover.instances[seen.test] = seen.instance or Instance(seen.test)
+        cover.instances[seen.test] = seen.instance or Instance(seen.test, generated=False)
         stopped = skip.id in seen.hidden or not (seen.selected or seen.test in self._contrasted)
         self._try(skip, seen.test, file, seen.fired, cover, seen.obstacle if stopped else "")
 

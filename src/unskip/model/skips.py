@@ -94,8 +94,8 @@ class Instance:
     """For each `parametrize`, by its names, the rows that hold its values."""
     values: dict[str, str] = field(default_factory=dict)
     """Its arguments: a literal as source, anything with a name as `@name`."""
-    generated: bool = False
-    """Whether a `pytest_generate_tests` hook gave it a parameter. Another job may then give it other values."""
+    generated: bool = True
+    """Whether a `pytest_generate_tests` hook may have given it a parameter, and so other values on another job."""
 
     def is_listed(self, argument: str) -> bool:
         """Whether every job gives an argument the same values, as far as is known."""
