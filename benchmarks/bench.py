@@ -38,6 +38,8 @@ ALONE = [
     "-",
 ]
 SETTINGS = {"ORT_DISABLE_TELEMETRY": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+UNSET = ("VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE")
+"""The latter would make a baseline compile its tests every time."""
 MARK = '@pytest.mark.skip(reason="injected")\n'
 
 
@@ -59,7 +61,7 @@ def git(root, *args):
 
 def timed(root, *command, ends=(0,), before=ALONE):
     """The memory is that of the largest process."""
-    env = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"} | SETTINGS
+    env = {name: value for name, value in os.environ.items() if name not in UNSET} | SETTINGS
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         words = [*before, *map(str, command)]

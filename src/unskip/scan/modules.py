@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, finalize
 
 from tree_sitter import Node
 
@@ -17,7 +17,8 @@ from unskip.project.tree import Tree
 from unskip.syntax import Document, children, text
 
 _COMPOUND = ("_statement", "_clause", "block")
-_PARSED_AT_ONCE = 48
+_PARSED_AT_ONCE = 256
+"""Following one name through `import *` can take a hundred files."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,17 +132,20 @@ class Modules:
         for file in tree.modules:
             self._by_name[module_name(file)].append(file)
         self._files = set(tree.modules)
+        self.bytes_in_use = 0
         self._in_use: WeakValueDictionary[str, Module] = WeakValueDictionary()
         self.open = lru_cache(_PARSED_AT_ONCE)(self._open)
 
     def _open(self, file: str) -> Module:
         """Raises OSError, SyntaxError or UnicodeError if the file cannot be read."""
-        module = self._in_use[file] = self._in_use.get(file) or Module(file, Document.decode(self.tree.read(file)))
+        if (module := self._in_use.get(file)) is None:
+            module = self._in_use[file] = Module(file, Document.decode(self.tree.read(file)))
+            self._count(len(module.document.data))
+            finalize(module, self._count, -len(module.document.data)).atexit = False
         return module
 
-    @property
-    def bytes_in_use(self) -> int:
-        return sum(len(module.document.data) for module in self._in_use.values())
+    def _count(self, size: int) -> None:
+        self.bytes_in_use += size
 
     def readable(self, file: str) -> Module | None:
         try:

@@ -11,7 +11,7 @@ from unskip.syntax import text
 
 _NEVER_THE_PROJECT = sys.stdlib_module_names - {"test"} | {"pytest", "_pytest", "absl"}
 _LONGEST_CHAIN = 12
-_MOST_SOURCE = 12 * 2**20
+_MOST_SOURCE = 11 * 2**20
 """Bytes of source whose syntax trees may be kept. A tree takes twenty times as much."""
 
 
@@ -43,6 +43,7 @@ class Names:
         """Each name that was followed keeps its module's tree alive."""
         if self.modules.bytes_in_use > _MOST_SOURCE:
             self._members.clear()
+            self.modules.open.cache_clear()
 
     def origins(self, module: Module, node: Node, depth: int = 0) -> list[Origin]:
         """What a name or a dotted name may stand for: one entry for each branch that binds it."""
