@@ -13,6 +13,7 @@ EVERY = {
     "quick": trying.quick,
     "one": trying.one,
     "suite": trying.suite,
+    "record": trying.record,
     "onnx": trying.onnx,
     "list": reading.listing,
     "lines": reading.lines,

@@ -4,12 +4,12 @@ from collections import Counter
 
 from benchmarks.bench import CORES, PYTEST, Timed, alter, files, forget, ids, median, pytest, row, unskip
 
+PARALLEL = {"pytest-zygote": ["--workers", CORES], "pytest-xdist": ["-n", CORES]}
 OWN = ("--reason", "injected", "--format", "json")
 
 
 def _fastest_plugin(root, tests, *more):
-    ways = {"pytest-zygote": ["--workers", CORES], "pytest-xdist": ["-n", CORES]}
-    times = {name: pytest(root, *way, *more, *tests) for name, way in ways.items()}
+    times = {name: pytest(root, *way, *more, *tests) for name, way in PARALLEL.items()}
     return min(times.items(), key=lambda pair: pair[1].seconds)
 
 
@@ -81,12 +81,17 @@ def one(bench):
 
 
 def suite(bench):
+    """One unseeded test takes from nothing to several seconds, so these are medians."""
     root = bench.package("networkx")
     pytest(root, "--collect-only")
-    name, theirs = _fastest_plugin(root, [])
-    row("`test`, networkx", unskip(root, "test", ends=(0, 1)), name, theirs)
-    row("The same, with its durations known", unskip(root, "test", ends=(0, 1)), name, theirs)
-    forget(root)
+    name, _ = _fastest_plugin(root, [])
+    theirs = median(lambda: pytest(root, *PARALLEL[name]), 3)
+    row("`test`, networkx", median(lambda: forget(root) or unskip(root, "test", ends=(0, 1)), 3), name, theirs)
+
+
+def record(bench):
+    root = bench.package("networkx")
+    pytest(root, "--collect-only")
     row("`record`, networkx", unskip(root, "record", "--", *PYTEST, ends=(0, 1)), "pytest", pytest(root))
 
 
