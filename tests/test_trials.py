@@ -257,3 +257,8 @@ def test_an_assertion_explains_itself_though_its_file_was_compiled_for_other_tes
     skips = project.run("--confirm", "file")
     assert "assert 'yes' == 'no'" in skips["a"]["why"]
     assert "assert (1 + 1) == 3" in skips["b"]["why"]
+
+
+def test_a_test_that_another_calls_keeps_its_assertions_when_python_optimizes(project):
+    project.tests("def test_b():\n    assert not os\n\n@pytest.mark.skip('a')\ndef test_a():\n    test_b()\n")
+    assert "test_a fails" in project.run("--quick", "--env", "PYTHONOPTIMIZE=1")["a"]["why"]

@@ -1,4 +1,4 @@
-"""Keeps pytest from rewriting the assertions of tests that will not run. That is nine tenths of compiling a file."""
+"""Keeps pytest from rewriting the assertions of tests that will not run. That is most of the time to compile a file."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ _TEST = re.compile(r"def (test\w*)")
 
 def idle_tests(sources: Mapping[str, str], names: Sequence[str]) -> dict[str, list[str]]:
     """In each file, the functions behind none of these names. A generated test's name starts with its template's."""
+    names = names if __debug__ else ()  # Under -O, an assertion that is not rewritten is dropped.
     wanted = {name[:end] for name in names for end in range(len(name) + 1)}
     return {file: sorted(set(_TEST.findall(source)) - wanted) if names else [] for file, source in sources.items()}
 
