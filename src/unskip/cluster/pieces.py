@@ -29,7 +29,7 @@ def _passes(repeats: Sequence[Repeat], threads: int) -> Iterator[tuple[Repeat, .
     yield from (tuple(some) for some in chunks([repeat for repeat in repeats if repeat.shares], threads))
     free = [repeat for repeat in repeats if not repeat.shares]
     most = max((repeat.passes for repeat in free), default=0)
-    if any(repeat.traced == 1 for repeat in free):  # The confirming run waits for the first trace.
+    if any(repeat.awaits_first_trace for repeat in free):
         most = min(most, threads)
     groups = min(threads // (most or 1), int(sum(repeat.seconds for repeat in free) / _LONGEST_PASS)) + 1
     for number in range(most):

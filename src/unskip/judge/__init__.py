@@ -45,8 +45,7 @@ def judge(case: Case) -> Judgement:
     standing = confirm.settle(
         case, hoped, trials, widen=not unrepeated and all(r.job not in at_hand for r in exploring)
     )
-    # The first trace often ends a hope, so the confirming run waits for that.
-    tracing = any(r.traced == 1 for h in repeating for job in at_hand for r in h.repeats.get(job, ()))
+    tracing = any(r.awaits_first_trace for h in repeating for job in at_hand for r in h.repeats.get(job, ()))
     wanted = list(exploring)
     if not case.options.quick:
         wanted += _repeats([*repeating, *(hearing for hearing in hearings if hearing.waits_for_others)])

@@ -110,8 +110,12 @@ class Covers:
 
     def _was_passed_on_import(self, skip: Skip, survey: Survey) -> bool:
         """Whether the file got past this skip at its top level, before a later one stopped it."""
-        acts_on_import = skip.idiom in ("call", "raise", "importorskip", "helper") and not skip.holder
-        if survey.state != "skipped" or not acts_on_import or skip.file != survey.file or skip.id in survey.fired:
+        if (
+            survey.state != "skipped"
+            or not skip.stops_the_import
+            or skip.file != survey.file
+            or skip.id in survey.fired
+        ):
             return False
         later = (self._case.skips[other] for other in survey.fired)
         return any(other.file == skip.file and not other.holder and other.line > skip.line for other in later)

@@ -79,6 +79,11 @@ class Repeat:
     solo: bool = False
     """Whether it needs an interpreter of its own."""
 
+    @property
+    def awaits_first_trace(self) -> bool:
+        """That trace often ends a hope, so the confirming run waits for it."""
+        return self.traced == 1
+
 
 @dataclass(frozen=True, slots=True)
 class RepeatRun:

@@ -74,6 +74,11 @@ class Skip:
         return f"{self.file}:{self.line}"
 
     @property
+    def stops_the_import(self) -> bool:
+        """Whether it is a statement at the top of its file, and not a mark on some tests."""
+        return not self.holder and self.idiom in ("call", "raise", "importorskip", "helper")
+
+    @property
     def parts(self) -> list[str]:
         return [part for beacon in self.beacons for part in beacon.parts]
 

@@ -46,7 +46,7 @@ class Reacher:
     def reach(self, skip: Skip) -> Reach:
         if skip.idiom in ("list-entry", "runner-entry"):
             return Reach(frozenset())  # Only a collection of the whole suite tells.
-        if not skip.holder and skip.idiom in ("call", "raise", "importorskip", "helper"):
+        if skip.stops_the_import:
             key: tuple[object, ...] = (skip.file,)
         elif not skip.holder and looks_like_tests(skip.file) and not self._imports.importers(skip.file):
             return Reach(frozenset([skip.file]))

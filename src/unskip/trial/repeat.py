@@ -41,7 +41,7 @@ async def carry_out(run: RepeatRun, bench: Bench) -> None:
 
 
 def _is_first_trace(due: list[Repeat], number: int) -> bool:
-    return number == 0 and any(repeat.traced == 1 for repeat in due)
+    return number == 0 and any(repeat.awaits_first_trace for repeat in due)
 
 
 async def _pass(due: list[Repeat], number: int, lifted: set[str], series: _Series) -> None:
