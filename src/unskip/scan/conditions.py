@@ -12,7 +12,7 @@ from tree_sitter import Node
 from unskip import syntax
 from unskip.scan.forms import Form
 from unskip.scan.modules import Module
-from unskip.scan.names import Defined, Imported, Names
+from unskip.scan.names import Defined, Imported, Names, Unparsed
 from unskip.scan.site import Site
 from unskip.syntax import children, field, parent, text
 
@@ -147,7 +147,7 @@ def _meaning(module: Module, node: Node, names: Names, depth: int) -> str:
     defined = [origin for origin in origins if isinstance(origin, Defined)]
     if any(_beside_import(origin.binding.node) for origin in defined):
         return f"imported({text(node)!r})"
-    if len(origins) != 1:
+    if len(origins) != 1 or isinstance(origins[0], Unparsed):
         return ""
     if isinstance(origins[0], Imported):
         return origins[0].dotted.lstrip(".")
@@ -169,8 +169,8 @@ def _beside_import(statement: Node) -> bool:
 
 def _returned(module: Module, call: Node, names: Names) -> tuple[Module, Node] | None:
     """The expression behind a call of a one-line function that takes nothing."""
-    origins = names.origins(module, field(call, "function"))
-    if len(origins) != 1 or not isinstance(origins[0], Defined) or children(field(call, "arguments")):
+    origins = [] if children(field(call, "arguments")) else names.definitions(module, field(call, "function"))
+    if len(origins) != 1 or not isinstance(origins[0], Defined):
         return None
     function = origins[0].binding.value
     if function is None or function.type != "function_definition":

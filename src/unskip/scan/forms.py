@@ -10,7 +10,7 @@ from tree_sitter import Node
 from unskip import syntax
 from unskip.model.files import is_test_code
 from unskip.scan.modules import Module
-from unskip.scan.names import Imported, Names, Origin
+from unskip.scan.names import Defined, Imported, Names, Origin, Unparsed
 
 _LONGEST_CHAIN = 8
 
@@ -104,6 +104,8 @@ class Forms:
         return min(forms, key=lambda form: bool(form.idiom), default=None)
 
     def _behind(self, origin: Origin, depth: int) -> Form | None:
+        if isinstance(origin, Unparsed):
+            return None
         if isinstance(origin, Imported):
             dotted = origin.dotted
             for other, usual in _SAME_MODULES.items():
@@ -130,7 +132,7 @@ class Forms:
 
 def _is_unpacked(origin: Origin) -> bool:
     """As in `has_dask, requires_dask = find("dask")`, at the top of test code."""
-    if isinstance(origin, Imported) or origin.binding.value is not None or not is_test_code(origin.module.file):
+    if not isinstance(origin, Defined) or origin.binding.value is not None or not is_test_code(origin.module.file):
         return False
     return origin.binding.node.type == "expression_statement" and not syntax.enclosing(
         origin.binding.node, *syntax.DEFINITIONS

@@ -5,7 +5,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from weakref import WeakValueDictionary, finalize
 
 from tree_sitter import Node
@@ -17,6 +17,7 @@ from unskip.project.tree import Tree
 from unskip.syntax import Document, children, text
 
 _COMPOUND = ("_statement", "_clause", "block")
+_OF_SKIPS = (b"SkipTest", b"skipTest", b"pytest", b"unittest")
 _PARSED_AT_ONCE = 256
 """Following one name through `import *` can take a hundred files."""
 
@@ -135,6 +136,11 @@ class Modules:
         self.bytes_in_use = 0
         self._in_use: WeakValueDictionary[str, Module] = WeakValueDictionary()
         self.open = lru_cache(_PARSED_AT_ONCE)(self._open)
+        self.may_skip = cache(self._may_skip)
+
+    def _may_skip(self, file: str) -> bool:
+        """Whether a function in this file could be a way to skip."""
+        return is_test_code(file) or any(word in self.tree.peek(file) for word in _OF_SKIPS)
 
     def _open(self, file: str) -> Module:
         """Raises OSError, SyntaxError or UnicodeError if the file cannot be read."""

@@ -1,6 +1,8 @@
 """Follows a name through imports and assignments to where it comes from."""
 
+import re
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -11,6 +13,8 @@ from unskip.syntax import text
 
 _NEVER_THE_PROJECT = sys.stdlib_module_names - {"test"} | {"pytest", "_pytest", "absl"}
 _LONGEST_CHAIN = 12
+_SMALL_FILE = 8000
+_AN_EXCEPTION = re.compile(rb"skip|xfail|error|exception", re.IGNORECASE)
 _MOST_SOURCE = 11 * 2**20
 """Bytes of source whose syntax trees may be kept. A tree takes twenty times as much."""
 
@@ -31,7 +35,15 @@ class Imported:
     importer: str
 
 
-Origin = Defined | Imported
+@dataclass(frozen=True, slots=True)
+class Unparsed:
+    """A function or class of the library under test. It is no way to skip, and its file is long to parse."""
+
+    file: str
+    name: str
+
+
+Origin = Defined | Imported | Unparsed
 
 
 class Names:
@@ -44,6 +56,17 @@ class Names:
         if self.modules.bytes_in_use > _MOST_SOURCE:
             self._members.clear()
             self.modules.open.cache_clear()
+
+    def definitions(self, module: Module, node: Node) -> list[Defined | Imported]:
+        """As `origins`, for a caller that reads what it finds."""
+        return [found for origin in self.origins(module, node) for found in self._parsed(origin)]
+
+    def _parsed(self, origin: Origin) -> Iterable[Defined | Imported]:
+        if not isinstance(origin, Unparsed):
+            return [origin]
+        module = self.modules.readable(origin.file)
+        bindings = module.top.names.get(origin.name, []) if module else []
+        return [Defined(module, binding) for binding in bindings if module and not binding.imported]
 
     def origins(self, module: Module, node: Node, depth: int = 0) -> list[Origin]:
         """What a name or a dotted name may stand for: one entry for each branch that binds it."""
@@ -84,7 +107,7 @@ class Names:
             named = [base] if base.type in ("identifier", "attribute") else []
             for node in named or module.document.find("[(identifier) (attribute)] @name", base).get("name", []):
                 for origin in self.origins(module, node):
-                    found = self._member(origin, name, depth + 1) if isinstance(origin, Defined) else []
+                    found = [] if isinstance(origin, Imported) else self._member(origin, name, depth + 1)
                     if any(isinstance(member, Defined) for member in found):
                         return found
         return []
@@ -113,7 +136,11 @@ class Names:
         if (file, name) not in self._members:
             self._members[file, name] = []  # Modules may import each other.
             source = self.modules.tree.peek(file)
-            if (name.encode() in source or b"import *" in source) and (module := self.modules.readable(file)):
+            if len(source) > _SMALL_FILE and not self.modules.may_skip(file) and _defines(source, name.encode()):
+                self._members[file, name] = [Unparsed(file, name)]
+            elif (_may_bind(source, name.encode()) or b"import *" in source) and (
+                module := self.modules.readable(file)
+            ):
                 own = self._follow(module, module.top.names.get(name, []), depth)
                 self._members[file, name] = own or self._starred(module, module.top, name, depth)
         return self._members[file, name]
@@ -128,6 +155,8 @@ class Names:
     def _member(self, owner: Origin, name: str, depth: int) -> list[Origin]:
         if isinstance(owner, Imported):
             return self._imported(f"{owner.dotted}.{name}", owner.importer, depth)
+        if isinstance(owner, Unparsed):
+            return [origin for parsed in self._parsed(owner) for origin in self._member(parsed, name, depth)]
         value = owner.binding.value
         if value is None and text(owner.binding.node) in ("self", "cls"):
             value = syntax.enclosing(owner.binding.node, "class_definition")
@@ -137,6 +166,25 @@ class Names:
             return self.attribute(owner.module, value, name, depth)
         aliased = self.origins(owner.module, value, depth + 1)
         return [origin for other in aliased for origin in self._member(other, name, depth + 1)]
+
+
+def _defines(source: bytes, name: bytes) -> bool:
+    """Whether it has a function or class of this name at the top, other than an exception."""
+    if b"\ndef %b(" % name in source:
+        return True
+    start = max(source.find(b"\nclass %b(" % name), source.find(b"\nclass %b:" % name))
+    return start >= 0 and not _AN_EXCEPTION.search(source, start, source.find(b":", start))
+
+
+def _may_bind(source: bytes, name: bytes) -> bool:
+    """Not if the name stands only in longer names, as an attribute, or in calls."""
+    at = -1
+    while (at := source.find(name, at + 1)) >= 0:
+        before, after = source[max(at - 12, 0) : at], source[at + len(name) : at + len(name) + 1]
+        is_whole = not (before[-1:].isalnum() or before.endswith((b"_", b".")) or after.isalnum() or after == b"_")
+        if is_whole and (after != b"(" or before.rstrip().endswith((b"def", b"class"))):
+            return True
+    return False
 
 
 def _in_force(bindings: list[Binding], use: Node) -> list[Binding]:

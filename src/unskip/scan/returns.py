@@ -124,7 +124,7 @@ def _reason(module: Module, statements: list[Node], clauses: list[conditions.Cla
             return reasons.words(module, strings[0], forms.names)
     for clause in clauses:
         called = field(clause.node, "function") if clause.node.type == "call" else clause.node
-        for origin in forms.names.origins(module, called):
+        for origin in forms.names.definitions(module, called):
             if isinstance(origin, Defined) and (value := origin.binding.value) and value.type == "function_definition":
                 for first in filter(syntax.is_docstring, children(field(value, "body"))[:1]):
                     return reasons.words(origin.module, children(first)[0], forms.names).partition(". ")[0]

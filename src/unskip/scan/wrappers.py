@@ -7,7 +7,6 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from unskip import syntax
-from unskip.model.files import is_test_code
 from unskip.scan import conditions, reasons
 from unskip.scan.forms import Form, Forms, named_form
 from unskip.scan.modules import Module
@@ -15,7 +14,6 @@ from unskip.scan.names import Defined
 from unskip.scan.site import Site
 from unskip.syntax import children, field, parent, text
 
-_SKIPS = (b"SkipTest", b"skipTest", b"pytest", b"unittest")
 _TELLING_NAME = re.compile(
     r"skip|xfail|(expected|known)_?fail|requir|(^|_)needs?_|(^|_)only|_only$|unless|disabl|run_?on|unsupported|not_",
     re.IGNORECASE,
@@ -33,7 +31,6 @@ _KEEPS_A_FUNCTION = re.compile(r"wraps|update_wrapper|cast|partial|getattr")
 class Wrappers:
     def __init__(self, forms: Forms) -> None:
         self._forms = forms
-        self._promising: dict[str, bool] = {}
         self._known: dict[tuple[str, int], Form | None] = {}
 
     def form(self, module: Module, definition: Node) -> Form | None:
@@ -41,10 +38,7 @@ class Wrappers:
         key = (module.file, definition.start_byte)
         if key not in self._known:
             self._known[key] = None  # It may call itself.
-            if module.file not in self._promising:
-                data = module.document.data
-                self._promising[module.file] = is_test_code(module.file) or any(word in data for word in _SKIPS)
-            if self._promising[module.file]:
+            if self._forms.names.modules.may_skip(module.file):
                 self._known[key] = self._read(module, definition)
         return self._known[key]
 
