@@ -46,6 +46,7 @@ class Document:
         self.data = data
         self.encoding = encoding
         self.unread: list[Span] = []
+        self._places: dict[bytes, list[int]] = {}
 
     @classmethod
     def decode(cls, saved: bytes) -> "Document":
@@ -87,18 +88,20 @@ class Document:
 
     def search(self, pattern: re.Pattern[bytes], *words: bytes) -> Iterator[re.Match[bytes]]:
         """The matches of a pattern that always holds one of these words. Finding a word is many times faster."""
-        places = []
-        for word in words:
-            at = -1
-            while (at := self.data.find(word, at + 1)) >= 0:
-                places.append(at)
         windows: list[list[int]] = []
-        for at in sorted(places):
+        for at in sorted(at for word in words for at in self._places_of(word)):
             if not windows or at - _REACH > windows[-1][1]:
                 windows.append([self.line_start(max(at - _REACH, 0)), 0])
                 windows[-1][0] = max(windows[-1][0], windows[-2][1] if len(windows) > 1 else 0)
             windows[-1][1] = self.next_line(at + _REACH)
         return (match for start, end in windows for match in pattern.finditer(self.data, start, end))
+
+    def _places_of(self, word: bytes) -> list[int]:
+        if word not in self._places:
+            places, at = self._places.setdefault(word, []), -1
+            while (at := self.data.find(word, at + 1)) >= 0:
+                places.append(at)
+        return self._places[word]
 
     def node_at(self, span: Span, kind: str) -> Node:
         smallest = self.root.descendant_for_byte_range(*span)

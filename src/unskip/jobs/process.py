@@ -89,7 +89,7 @@ class Process:
     async def receive(self, seconds: float) -> Event:
         """The next event. "exit" is the last, and "timeout" means that none came. A broken link is no event."""
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds) if self._events.empty() else contextlib.nullcontext():
                 event = await self._events.get()
         except TimeoutError:
             if await self.link.is_reachable():

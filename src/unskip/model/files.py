@@ -1,6 +1,7 @@
 """What a file's name suggests. Only pytest knows which files a job collects."""
 
 import re
+from functools import lru_cache
 
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
 _TEST_CODE = re.compile(r"(?<![a-z])(conf|unit|py)?test", re.IGNORECASE)
@@ -17,6 +18,7 @@ def looks_like_tests(file: str) -> bool:
     return bool(_TEST_FILE.search(file))
 
 
+@lru_cache(1024)
 def is_test_code(file: str) -> bool:
     """Tests, or what supports them."""
     return bool(_TEST_CODE.search(file))

@@ -65,7 +65,7 @@ class Scanner:
         if not (is_test_code(file) or LIST_NAME.search(file) or any(hint in source for hint in _HINTS)):
             return ()
         self.names.make_room()
-        module = self.modules.open(file)
+        module = self.modules.visit(file)
         found = [skip for skip, _ in self.described(module)]
         if module.document.unread:
             problems += _syntax_problems(module)

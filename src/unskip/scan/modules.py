@@ -18,6 +18,7 @@ from unskip.syntax import Document, children, text
 
 _COMPOUND = ("_statement", "_clause", "block")
 _OF_SKIPS = (b"SkipTest", b"skipTest", b"pytest", b"unittest")
+_WORTH_KEEPING = 2 * 2**20
 _PARSED_AT_ONCE = 256
 """Following one name through `import *` can take a hundred files."""
 
@@ -141,6 +142,10 @@ class Modules:
     def _may_skip(self, file: str) -> bool:
         """Whether a function in this file could be a way to skip."""
         return is_test_code(file) or any(word in self.tree.peek(file) for word in _OF_SKIPS)
+
+    def visit(self, file: str) -> Module:
+        """As `open`, for one file of many. Parsing is faster in memory that the last tree has just freed."""
+        return self.open(file) if self.bytes_in_use < _WORTH_KEEPING else self._open(file)
 
     def _open(self, file: str) -> Module:
         """Raises OSError, SyntaxError or UnicodeError if the file cannot be read."""

@@ -90,7 +90,7 @@ class Names:
     def lookup(self, module: Module, dotted: str) -> list[Origin]:
         """As `origins`, for a dotted name at the top of a module."""
         first, *rest = dotted.split(".")
-        origins = self._top(module.file, first, 0)
+        origins = self._bound(module, first, 0)
         for name in rest:
             origins = [origin for owner in origins for origin in self._member(owner, name, 0)]
         return origins
@@ -141,9 +141,12 @@ class Names:
             elif (_may_bind(source, name.encode()) or b"import *" in source) and (
                 module := self.modules.readable(file)
             ):
-                own = self._follow(module, module.top.names.get(name, []), depth)
-                self._members[file, name] = own or self._starred(module, module.top, name, depth)
+                self._members[file, name] = self._bound(module, name, depth)
         return self._members[file, name]
+
+    def _bound(self, module: Module, name: str, depth: int) -> list[Origin]:
+        own = self._follow(module, module.top.names.get(name, []), depth)
+        return own or self._starred(module, module.top, name, depth)
 
     def _starred(self, module: Module, scope: Scope, name: str, depth: int) -> list[Origin]:
         origins: list[Origin] = []

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -18,6 +19,7 @@ from unskip.trial.probe import Probe, Request, start
 from unskip.trial.results import Tested
 
 STAGE = "Running test files"
+_RUNS_FOR_A_WORKER = 16
 
 
 @dataclass
@@ -48,17 +50,27 @@ class _Share:
 
 async def carry_out(run: SuiteRun, bench: Bench) -> None:
     bench.progress.expect(STAGE, len(run.portions) + len(run.scripts))
-    count = max(1, min(bench.machine.workers, len(run.portions)))
-    shares, total, so_far = [_Share(deque()) for _ in range(count)], sum(p.seconds for p in run.portions), 0.0
-    for portion in run.portions:  # Neighbours stay together, since they share imports and fixtures.
-        shares[min(int((so_far + portion.seconds / 2) / (total + 1e-9) * count), count - 1)].queue.append(portion)
-        so_far += portion.seconds
+    shares = [_Share(deque(portions)) for portions in _deal(run.portions, bench.machine.workers)]
     shares[0].others = run.others
     async with asyncio.TaskGroup() as group:
         for share in list(shares):
             group.create_task(_work(share, shares, run, bench))
         for script in run.scripts:
             group.create_task(_script(script, bench))
+
+
+def _deal(portions: Sequence[Portion], workers: int) -> list[list[Portion]]:
+    """Neighbours share imports and fixtures, and are slow together. So each worker gets several runs of them."""
+    total, so_far = sum(portion.seconds for portion in portions) + 1e-9, 0.0
+    runs: dict[int, list[Portion]] = defaultdict(list)
+    for portion in portions:
+        runs[int((so_far + portion.seconds / 2) / total * workers * _RUNS_FOR_A_WORKER)].append(portion)
+        so_far += portion.seconds
+    hands: list[list[int]] = [[] for _ in range(max(1, min(workers, len(runs))))]
+    seconds = {number: sum(portion.seconds for portion in run) + 1e-9 for number, run in runs.items()}
+    for number in sorted(runs, key=seconds.__getitem__, reverse=True):
+        min(hands, key=lambda hand: sum(map(seconds.__getitem__, hand))).append(number)
+    return [[portion for number in sorted(hand) for portion in runs[number]] for hand in hands]
 
 
 async def _work(share: _Share, shares: list[_Share], run: SuiteRun, bench: Bench) -> None:
