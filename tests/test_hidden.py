@@ -1,6 +1,7 @@
 """Tests that are off with no skip in sight: early returns, comments, other names. And `dark`."""
 
 import json
+import sys
 
 
 def test_early_returns(project):
@@ -166,6 +167,27 @@ def test_conditions_that_can_never_hold_again(project):
     """
     settings = '[project]\nname = "a"\nrequires-python = ">=3.10"\ndependencies = ["pytest>=7"]'
     assert project.patches({"pyproject.toml": settings, "test_a.py": sample}) == ["stale", "stale", "inactive"]
+
+
+def test_a_condition_on_one_release_can_hold_again(project):
+    conditions = [
+        "sys.version_info[:3] == (3, 14, 2)",
+        "(3, 10, 2) <= sys.version_info < (3, 10, 5)",
+        'sys.version_info[:4] == (3, 14, 0, "beta")',
+        "sys.version_info >= (3, 120)",
+    ]
+    project.write("pyproject.toml", '[project]\nname = "a"\nrequires-python = ">=3.10"')
+    marked = '@pytest.mark.skipif({}, reason="bug {n}")\ndef test_{n}():\n    assert os\n'
+    project.tests("".join(marked.format(condition, n=n) for n, condition in enumerate(conditions)))
+    assert list(project.verdicts().values()) == ["inactive"] * 4
+
+
+def test_a_condition_that_covers_early_releases_of_another_python_stays(project):
+    major, minor = sys.version_info[:2]
+    project.write("pyproject.toml", f'[project]\nname = "a"\nrequires-python = ">={major}.{minor}"')
+    mark = f'@pytest.mark.skipif(sys.version_info < ({major}, {minor + 1}, 3), reason="bug")'
+    project.tests(f"{mark}\ndef test():\n    assert os\n")
+    assert project.verdicts() == {"bug": "unproven"}
 
 
 DARK = """

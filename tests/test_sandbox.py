@@ -74,6 +74,14 @@ def test_one_setting_opens_a_path(project):
     assert project.verdicts() == {"a": "stale"}
 
 
+def test_a_database_that_the_set_up_makes_in_the_checkout_is_explained(project):
+    project.write("conftest.py", "import sqlite3\nsqlite3.connect('suite.db').close()\n")
+    project.tests(skipping({"a": "assert os"}))
+    assert "The sandbox closes the checkout for writing" in project.unskip("run", status=3).stdout
+    project.write("unskip.toml", 'writable = ["."]')
+    assert project.verdicts("--workers", "1") == {"a": "stale"}
+
+
 def test_with_no_sandbox_nothing_runs_until_the_user_agrees(counting, in_process, monkeypatch):
     counting.tests('from counter import count\n@pytest.mark.skip("a")\ndef test():\n    assert count("a")\n')
     monkeypatch.setattr(warden, "landlock_version", lambda: 0)

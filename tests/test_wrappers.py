@@ -169,6 +169,47 @@ def test_a_decorator_can_be_declared(project):
     assert project.verdicts() == {"parked": "stale"}
 
 
+def test_a_factory_of_rule_objects_is_a_wrapper(project):
+    rules = """
+        import functools
+
+        import pytest
+
+        class Rule:
+            def __init__(self):
+                self.skips, self.fails = [], []
+
+            def __call__(self, test):
+                return functools.wraps(test)(lambda: self.run(test))
+
+            def run(self, test):
+                if any(self.skips):
+                    pytest.skip()
+                try:
+                    test()
+                except AssertionError:
+                    if not any(self.fails):
+                        raise
+
+        def skip_if(holds, reason):
+            rule = Rule()
+            rule.skips.append(holds)
+            return rule
+
+        def fails_if(holds, reason):
+            rule = Rule()
+            rule.fails.append(holds)
+            return rule
+
+        def fails(reason):
+            return fails_if(True, reason)
+    """
+    marks = {'skip_if(True, "bug 1")': 1, 'skip_if(False, "bug 2")': 1, 'fails("bug 3")': 1, 'fails("bug 4")': 0}
+    tests = (f"@rules.{mark}\ndef test_{n}():\n    assert {value}\n" for n, (mark, value) in enumerate(marks.items()))
+    project.write("rules.py", rules).write("test_a.py", "import rules\n" + "".join(tests))
+    assert project.verdicts() == {"bug 1": "stale", "bug 2": "inactive", "bug 3": "stale", "bug 4": "needed"}
+
+
 def test_rows_of_tables(project):
     project.env["DEVICE"] = "rocm"
     table = """

@@ -20,20 +20,25 @@ _DANGEROUS = _any_of(
     r"(delet|remov|dropp?|truncat|overwrit|rewrit|clobber|modif|chang|corrupt|purg|reset|clear|pollut|mess)\w* "
     r"(?!\w+s |is |does)(\S+ ){0,3}(databases?|db|buckets?|tables|disks?|home|system|cluster|registry|files|"
     r"director(y|ies)|folders?|repo(sitory)?|accounts?|machine|host|checkout|snapshots?|user'?s?'? \w+)\b",
+    r"(deletes|drops|truncates|overwrites|clobbers|purges|resets|clears|flushes|empties) "
+    r"(\S+ ){0,3}(table|caches?|schemas?|queues?|volumes?|logs|config(uration)?|settings|keychain|clipboard)\b",
     r"(?<!used to )(re)?generates? (\S+ ){0,2}(golden|snapshot|baseline|reference|expected|fixture)",
     r"costs? (\S+ )?(money|credits?|\$)|bill(ing|ed|able)|paid\b|charges?\b|quota|rate[- ]limit",
     r"(live|real|production|prod|external|remote|third[- ]party) (\S+ )?"
     r"(api|service|server|endpoint|database|db|cluster|account|site|network|system|e-?mail|payment|order)s?\b",
     r"(in|on|against|hits?|touch(es)?) prod(uction)?\b|sends? (\S+ ){0,2}(e-?mail|sms|notification|message)",
     r"internet|network (access|connection|call|request)|(requires?|needs?|uses?|hits?|no) (the |a )?network",
-    r"download|credentials|api key",
+    r"download|credentials|api key|(requires?|needs?) (an?|the) (\S+ ){0,2}(server|service|daemon)\b",
+    r"^(\w+ ){0,3}(disabled|skipped|off|not run) by default|opt[- ]in|for (individual|personal|developer) use",
+    r"(uncomment|unskip|remove (this|the) skip) (\S+ ){0,2}to (run|try|test|see|use)\b",
     r"(run|ran|execut|invok|trigger|launch|start|enabl|test|check|inspect|verif|only|for)\w* "
     r"(\S+ ){0,4}(manual|by hand(?!-))",
     r"manual(ly)?[ -](run|test|only|check|inspect|verif|execut|invo|use|step|interact)|^manual(ly)?\b",
     r"interactive|(for|only) (local )?debugging|on demand|(run|use) (\S+ )?locally|(do not|don't|never) run",
     r"oom\b|out[- ]of[- ]memory|memory[- ](intensive|hungry|heavy|hog|exhaust)|fork bomb",
-    r"(much|lots? of|huge|large|high|excessive|enough|insufficient|all( the)?|exhausts?|eats?) "
-    r"(\S+ ){0,2}(memory|ram|disk)\b",
+    r"(much|(lots?|tons?|loads|plenty|gobs|gigabytes) of|huge|large|big|massive|heavy|high|excessive|enough|"
+    r"insufficient|all( the)?|exhausts?|eats?|hogs?|fills?) (\S+ ){0,2}(memory|ram|disk)\b",
+    r"(memory|ram|disk) (usage|use|consumption|footprint|pressure|requirements?)\b",
     r"\d+ ?(gb|gib|tb)\b|freezes? (the|my|your) ",
 )
 _RUNS_APART = _any_of(r"(integration|e2e|network|live|manual|remote|online|destructive)\b")
@@ -43,6 +48,7 @@ _SLOW = _any_of(
     r"(takes?|taking|runs?) (\S+ ){0,3}[~>]?\d+\S* ?(s|secs?|seconds?|mins?|minutes?|h|hours?)\b",
     r"(takes?|taking|runs?) (\S+ ){0,3}(minutes|hours|time)\b|time[- ]consuming|long[- ](running|test)|lengthy",
     r"\d+ ?(minutes|mins|hours)\b|expensive|(save|reduce|cut) (\S+ ){0,2}(run)?time|benchmark|stress test",
+    r"(tests?|suite|ci) (run )?faster|speed(s|ing)? up (the )?(tests?|suite|ci)\b|^(very|too) (big|large)\b",
 )
 _DESIGN = _any_of(
     r"(not |in)applicable|n/a\b|(not|n't) apply|by design|on purpose",
@@ -53,7 +59,8 @@ _DESIGN = _any_of(
     r"already (covered|tested)|only (relevant|applies|applicable|meaningful|makes sense|meant)|invalid combination",
 )
 _A_SCOPE = _any_of(
-    r"(test|check)s? (is |are )?(only|just|specific) (for|to)\b|only (test|run)s?\b|\w+[- ](only|specific) test"
+    r"(test|check)s? (is |are )?(only|just|specific) (for|to)\b|only (test|run)s?\b|\w+[- ](only|specific) test",
+    r"^(windows|posix|unix|linux|mac ?os|darwin)[- ](only|specific)(?! (bug|issue|fail|crash|problem|error|hang|flak))",
 )
 _A_TEMPLATE = _any_of(r"abstract|base (test ?)?(class|case)")
 _FLAKY = _any_of(
@@ -64,6 +71,8 @@ _FLAKY = _any_of(
     r"random (\w+ )?(fail|crash|hang|error|segfault|time)|(fail|crash|hang|segfault)\w* (\w+ )?random",
     r"non-?deterministic|unstable|instabilit|race\b|racy|timing|heisen|spurious|brittle|fragile|erratic",
     r"some (\w+ )?(seeds|runs)|seed[- ]dependent|\d+ ?% of",
+    r"unseeded|(not|n't) seed(ed|able)|rand(om)? seed|uninitiali[sz]ed|undefined values|(not|n't) thread[- ]?safe",
+    r"(results?|values?|outputs?) (\w+ )?var(y|ies)|(between|across) runs|run[- ]to[- ]run",
 )
 
 _LOOKS_FOR_SOMETHING = re.compile(

@@ -84,14 +84,16 @@ _VAGUE = re.compile(
     r"\b(some|many|most|certain|other|various|several|different|across|old(er)?|newer|specific) (\S+ ){0,2}?"
     r"(platform|system|machine|version|build|architecture|compiler|environment|hardware|device|configuration"
     r"|setup|runner|backend|cpu|processor|os|lapack|blas|python)(e?s)?\b"
-    r"|\b(platform|machine|hardware|os|architecture|environment|locale|time ?zone)[- ](dependent|specific)"
+    r"|\b(platform|machine|hardware|os|architecture|env|environment|locale|time ?zone)[- ](dependent|specific)"
     r"|\bdepend\w* on (the )?(platform|machine|hardware|os|architecture|environment|locale|time ?zone)"
-    r"|\bnot (installed|portable)",
+    r"|(\bnot|n't) (\w+ ){0,3}(everywhere|(on|in) (all|every) \w+)|\bfails? locally|\bon my \w+"
+    r"|\b(if|when|unless) (you (\S+ )?(have|use|are|run)\b|\S+ is installed)|\bnot (installed|portable)",
     re.IGNORECASE,
 )
 _BACKEND = re.compile(
     r"\b(?:on|with|for|in|by|under) (?:the )?(?!this |the |that |current |a |its )([\w-]+) backend", re.IGNORECASE
 )
+_SWITCH = re.compile(r"\b([A-Z][A-Z\d_]{2,})=\w")
 _PYTHON = re.compile(r"\b(?:c?python|py) ?(?P<range>[<>]=?)? ?(3)\.?(\d\d|\d(?!\d))(?P<plus>\+)?", re.IGNORECASE)
 _OFF = ("", "0", "false", "no", "off")
 
@@ -105,7 +107,8 @@ def unmet(
     """
     said = kinds.words(skip)
     backends = [_said(f"the {name} backend", re.escape(name)) for name in _BACKEND.findall(said)]
-    for place in (*PLACES, *backends):
+    switches = [_said(f"the variable {name}", name) for name in _SWITCH.findall(said)]
+    for place in (*PLACES, *backends, *switches):
         by_name = place.in_names and place.is_in(spaced(skip.target))
         if skip.remains and (place.is_in(spaced(skip.remains)) or _is_kept(place.name, skip)):
             continue

@@ -55,7 +55,7 @@ def _worlds(condition: ast.expr, jobs: Sequence[Known], pythons: Sequence[tuple[
     ran = [job.facts for job in jobs if job.facts]
     for facts in ran:
         here = worlds.values(facts)
-        for name, fact, world in worlds.neighbours(facts, pythons):
+        for name, fact, world in worlds.neighbours(facts, pythons, condition):
             there = worlds.values(world)
             covered = any(
                 other.version[:2] == world.version[:2]

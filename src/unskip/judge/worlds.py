@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from typing import Any
 
 from unskip.model.jobs import Facts, Support
@@ -36,6 +37,7 @@ _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 }
 _VERSION_OF = re.compile(r"[\w.]+\((?:(\w+)\.__version__|[\w.]*version\('(\w+)'\))\)")
 _VERSION = re.compile(r"(?:[\w.]+\()?'(\d+(?:\.\d+)*)'\)?")
+_RELEASE_LEVELS = ("alpha", "beta", "candidate", "final")
 _METHODS = ("startswith", "endswith", "lower", "upper")
 
 
@@ -65,7 +67,15 @@ def values(facts: Facts) -> dict[str, Any]:
     }
 
 
-def neighbours(facts: Facts, pythons: Iterable[tuple[int, int]]) -> Iterator[tuple[str, str, Facts]]:
+def _numbers_near(condition: ast.expr) -> list[int]:
+    """A comparison with a version changes its value only beside a number that it names."""
+    named = {node.value for node in ast.walk(condition) if isinstance(node, ast.Constant) and type(node.value) is int}
+    return sorted({0, *(near for number in named for near in (number, number + 1))})
+
+
+def neighbours(
+    facts: Facts, pythons: Iterable[tuple[int, int]], condition: ast.expr
+) -> Iterator[tuple[str, str, Facts]]:
     """Each world that differs from a job's in one fact: its name, that fact, and the world."""
     for platform, system in _SYSTEMS.items():
         yield _SPOKEN.get(platform, system), "platform", replace(facts, platform=platform)
@@ -77,8 +87,8 @@ def neighbours(facts: Facts, pythons: Iterable[tuple[int, int]]) -> Iterator[tup
         yield f"{order}-endian machines", "byteorder", replace(facts, byteorder=order)
     for implementation in ("CPython", "PyPy"):
         yield implementation, "implementation", replace(facts, implementation=implementation)
-    for major, minor in pythons:
-        yield f"Python {major}.{minor}", "version", replace(facts, version=(major, minor, 99))
+    for (major, minor), micro in product(pythons, _numbers_near(condition)):
+        yield f"Python {major}.{minor}", "version", replace(facts, version=(major, minor, micro))
 
 
 def evaluate(node: ast.AST | None, known: Mapping[str, Any]) -> Any:
@@ -141,12 +151,20 @@ def never_again(condition: str, support: Support) -> str:
         return f"the project requires {bounded.used}"
     if support.python is None or "sys.version_info" not in condition:
         return ""
-    major, oldest = support.python
-    versions = [(major, minor, micro) for minor in range(oldest, 100) for micro in (0, 99)] + [(major + 1, 0, 0)]
     names = ("sys.version_info", "sys.version_info.major", "sys.version_info.minor")
-    if all(evaluate(tree, dict(zip(names, (version, *version), strict=False))) is False for version in versions):
-        return f"the project requires Python {major}.{oldest}"
+    possible = (dict(zip(names, (version, *version), strict=False)) for version in _versions(tree, support.python))
+    if all(evaluate(tree, known) is False for known in possible):
+        return "the project requires Python {}.{}".format(*support.python)
     return ""
+
+
+def _versions(condition: ast.expr, oldest: tuple[int, int]) -> Iterator[tuple[int | str, ...]]:
+    """From the oldest on, a `sys.version_info` for each value that the condition could take."""
+    near = _numbers_near(condition)
+    minors = [oldest, *(pair for pair in product({oldest[0], oldest[0] + 1}, near) if pair > oldest)]
+    is_fine = any(isinstance(node, ast.Constant) and node.value in _RELEASE_LEVELS for node in ast.walk(condition))
+    releases = [(), *(product(_RELEASE_LEVELS, near) if is_fine else [("final", 0)])]
+    return ((*minor, micro, *release) for minor, micro, release in product(minors, near, releases))
 
 
 class _Bounded(ast.NodeTransformer):

@@ -19,7 +19,7 @@ _EVENTS = {
 }
 _SHARING = {"socket.bind", "socket.connect", "subprocess.Popen", "os.system", "sqlite3.connect"}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC | os.O_CREAT
-_REFUSAL = re.compile(
+REFUSAL = re.compile(
     r"^.*(?:Permission denied|Read-only file system|readonly database|unable to open database|Invalid cross-device).*$",
     re.M,
 )
@@ -83,7 +83,7 @@ class Writes:
         harmful = [path for path in self._tried if not passed or os.path.lexists(path) or path.startswith(inside)]
         if harmful:
             return harmful[0]
-        for refusal in _REFUSAL.findall(output) if self._confined else ():
+        for refusal in REFUSAL.findall(output) if self._confined else ():
             named = [quoted or bare for quoted, bare in _PATH.findall(refusal)]
             if closed := next(filter(None, map(self._closed, reversed(named))), ""):
                 return closed

@@ -144,7 +144,7 @@ def named_form(name: str) -> Form:
     conditional = re.search(r"(if|unless)$", name, re.IGNORECASE)
     return Form(
         "mark",
-        "xfail" if re.search(r"xfail|(expected|known)_?fail", name, re.IGNORECASE) else "skip",
+        "xfail" if re.search(r"xfail|(expected|known)_?fail|^fails", name, re.IGNORECASE) else "skip",
         "" if not conditional else "if" if conditional[1].lower() == "if" else "unless",
         idiom="wrapper",
     )

@@ -15,7 +15,7 @@ from unskip.scan.site import Site
 from unskip.syntax import children, field, parent, text
 
 _TELLING_NAME = re.compile(
-    r"skip|xfail|(expected|known)_?fail|requir|(^|_)needs?_|(^|_)only|_only$|unless|disabl|run_?on|unsupported|not_",
+    r"skip|xfail|(expected|known)_?fail|^fails|requir|(^|_)needs?_|(^|_)only|_only$|unless|disabl|run_?on|unsupported|not_",
     re.IGNORECASE,
 )
 _CALLED_BY_THE_FRAMEWORK = re.compile(r"test|pytest_|(async)?(set|tear)_?(up|down)|(run|main)$|__", re.IGNORECASE)
@@ -25,6 +25,7 @@ _ONLY_LOOKS = re.compile(
     r"(^|_)(get|is|has|read|current|parse|version|count|name|format|join|lower|split|len|str|set|any|all|tuple|list)",
     re.IGNORECASE,
 )
+_CALLS_A_SKIP = re.compile(r"\b(skip(_?test)?|xfail)\(", re.IGNORECASE)
 _KEEPS_A_FUNCTION = re.compile(r"wraps|update_wrapper|cast|partial|getattr")
 
 
@@ -44,7 +45,13 @@ class Wrappers:
 
     def owns(self, module: Module, node: Node) -> bool:
         """Whether a node is part of such a definition. Its uses are then the skips, and not the node."""
-        return any(self.form(module, above) for above in syntax.ancestors(node) if above.type in syntax.DEFINITIONS)
+        around = (above for above in syntax.ancestors(node) if above.type in syntax.DEFINITIONS)
+        return any(self.form(module, definition) or self._is_handed_out(module, definition) for definition in around)
+
+    def _is_handed_out(self, module: Module, rule: Node) -> bool:
+        functions = (node for node in children(module.document.root) if node.type == "function_definition")
+        makers = (function for function in functions if f"{syntax.name_of(rule)}(" in text(function))
+        return _is_a_rule(rule) and any(self.form(module, function) for function in makers)
 
     def _read(self, module: Module, definition: Node) -> Form | None:
         name = syntax.name_of(definition)
@@ -58,11 +65,14 @@ class Wrappers:
         telling, guess = bool(_TELLING_NAME.search(name)), named_form(name)
         swallows = guess.effect == "xfail" and any(re.search(r"\bexcept\b", text(part)) for _, part in parts)
         flags = any("__unittest_skip__" in text(part) for _, part in parts)
-        decorates = definition.type == "class_definition" or _hands_out_a_function(definition, inner)
-        if not (inner or (telling and decorates and (swallows or flags or re.search("(^|_)skip", name)))):
+        makes_a_rule = telling and not inner and self._hands_out_a_rule(module, definition)
+        decorates = makes_a_rule or definition.type == "class_definition" or _hands_out_a_function(definition, inner)
+        is_evident = swallows or flags or makes_a_rule or re.search("(^|_)skip", name)
+        if not (inner or (telling and decorates and is_evident)):
             return None
         skips = {site.construct for _, site in inner}
-        only_skips = swallows or all(self._only_skips(home, part, skips, decorates, telling) for home, part in parts)
+        only_skips = swallows or makes_a_rule
+        only_skips |= all(self._only_skips(home, part, skips, decorates, telling) for home, part in parts)
         if not only_skips and not (telling and decorates):
             return None
         guards = [self._guards(home, site) for home, site in inner]
@@ -77,6 +87,16 @@ class Wrappers:
             parameters=first.child_by_field_name("parameters"),
             does_more=not only_skips or any(site.form.does_more for _, site in inner),
         )
+
+    def _hands_out_a_rule(self, module: Module, function: Node) -> bool:
+        names = self._forms.names
+        for value in module.document.find("(return_statement (_) @value)", function).get("value", []):
+            assigned = [found.binding.value for found in names.origins(module, value) if isinstance(found, Defined)]
+            for call in (node for node in (value, *assigned) if node and node.type == "call"):
+                made = names.origins(module, field(call, "function"))
+                if any(isinstance(origin, Defined) and _is_a_rule(origin.binding.node) for origin in made):
+                    return True
+        return False
 
     def _parts(self, module: Module, definition: Node) -> Iterator[tuple[Module, Node]]:
         """A function, or the `__init__` and `__call__` of a class that has both."""
@@ -158,6 +178,14 @@ class Wrappers:
             return not _passes_through(value)
         marks = module.document.find("(attribute) @name", value).get("name", [])
         return any(".mark." in text(node) and not self._forms.of(module, node) for node in marks)
+
+
+def _is_a_rule(node: Node) -> bool:
+    """Whether it is a class whose instances go on a test as decorators, and can skip it."""
+    if node.type != "class_definition" or "Test" in text(node.child_by_field_name("superclasses")):
+        return False
+    source = text(node)
+    return "def __call__(self, " in source and "def test" not in source and bool(_CALLS_A_SKIP.search(source))
 
 
 def _calls_a_parameter(module: Module, call: Node) -> bool:

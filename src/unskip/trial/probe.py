@@ -16,7 +16,7 @@ from unskip.model.evidence import Outcome, State
 from unskip.model.jobs import Setup
 from unskip.model.runs import Trial
 from unskip.patch import Patch
-from unskip.probe import warden
+from unskip.probe import warden, writes
 from unskip.probe.outcomes import error_line
 from unskip.trial.bench import Bench
 
@@ -27,11 +27,14 @@ _LEAST_TIME_TO_EXIT = 10
 class StartError(JobError):
     """pytest did not get as far as collecting."""
 
-    def __init__(self, cause: str, what: str = "pytest") -> None:
-        advice = 'Mend that, so that "python -m pytest" works.' if what == "pytest" else "Mend that."
-        if "Permission denied" in cause:
-            advice = "If the sandbox denied it, make that path first, or list it under `writable` in the settings."
-        super().__init__(f"{what} cannot start: {cause.rstrip('.')}. {advice}")
+    def __init__(self, cause: str, bench: Bench) -> None:
+        advice = "Mend that." if bench.backend else 'Mend that, so that "python -m pytest" works.'
+        if bench.job.sandboxed and writes.REFUSAL.search(cause):
+            advice = (
+                "The sandbox closes the checkout for writing. List an existing folder for that path under `writable` "
+                "in the settings. If all runs of the tests share the file, also give --workers 1."
+            )
+        super().__init__(f"{'the backend' if bench.backend else 'pytest'} cannot start: {cause.rstrip('.')}. {advice}")
         self.cause = cause
 
 
@@ -195,7 +198,7 @@ async def start(bench: Bench, request: Request) -> AsyncIterator[Probe]:
                 cause = f"the interpreter {ending(event['status'])}"
                 cause = cause if file else _cause(process.take_output()) or cause
             if file is None or request.fatal.get(file) == cause:
-                raise StartError(cause, "the backend" if bench.backend else "pytest")
+                raise StartError(cause, bench)
             request.fatal[file] = cause
         finally:
             await process.stop()
