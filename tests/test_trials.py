@@ -262,3 +262,32 @@ def test_an_assertion_explains_itself_though_its_file_was_compiled_for_other_tes
 def test_a_test_that_another_calls_keeps_its_assertions_when_python_optimizes(project):
     project.tests("def test_b():\n    assert not os\n\n@pytest.mark.skip('a')\ndef test_a():\n    test_b()\n")
     assert "test_a fails" in project.run("--quick", "--env", "PYTHONOPTIMIZE=1")["a"]["why"]
+
+
+def test_a_test_that_a_hook_replaces_with_one_for_each_backend_is_not_deselected(project):
+    conftest = """
+        import pytest
+
+        def pytest_collection_modifyitems(items):
+            for owner in {item.parent for item in items}:
+                for backend in ("a", "b"):
+                    name = f"{owner.name}_{backend}"
+                    setattr(owner.module, name, type(name, (owner.cls,), {"backend": backend}))
+                    items += pytest.Class.from_parent(owner.parent, name=name).collect()
+            items[:] = [item for item in items if hasattr(item.cls, "backend")]
+    """
+    tests = """
+        class TestQuery:
+            @pytest.mark.skip("bug 1")
+            def test_join(self):
+                assert self.backend
+
+            def test_select(self):
+                assert self.backend
+    """
+    project.write("conftest.py", conftest).tests(tests)
+    assert project.verdicts() == {"bug 1": "stale"}
+    dark = {f"test_a.py::TestQuery_{backend}::test_join": {"local": "skipped"} for backend in "ab"}
+    assert project.dark() == dark
+    project.unskip("record", "--", project.python, "-m", "pytest")
+    assert project.dark() == dark

@@ -11,10 +11,15 @@ from typing import Any
 _TEST = re.compile(r"def (test\w*)")
 
 
+def beginnings(names: Sequence[str]) -> set[str]:
+    """The name of a generated test or class starts with its template's."""
+    return {name[:end] for name in names for end in range(len(name) + 1)}
+
+
 def idle_tests(sources: Mapping[str, str], names: Sequence[str]) -> dict[str, list[str]]:
-    """In each file, the functions behind none of these names. A generated test's name starts with its template's."""
+    """In each file, the functions behind none of these names."""
     names = names if __debug__ else ()  # Under -O, an assertion that is not rewritten is dropped.
-    wanted = {name[:end] for name in names for end in range(len(name) + 1)}
+    wanted = beginnings(names)
     return {file: sorted(set(_TEST.findall(source)) - wanted) if names else [] for file, source in sources.items()}
 
 

@@ -9,20 +9,21 @@ from typing import Any
 
 import pytest
 
+from .assertions import beginnings
 from .channel import Channel
+from .items import Items
 from .outcomes import error_line, skip_reason
 
 
-class Collection:
+class Collection(Items):
     def __init__(self, channel: Channel, request: dict[str, Any]) -> None:
+        super().__init__()
         self.root = Path.cwd()
-        self.items: dict[str, pytest.Item] = {}
-        """Every test that was collected, selected or not."""
         self.states: dict[str, tuple[str, str]] = {}
         """For each file or folder: collected, skipped or error, and the message."""
         self.current: str | None = None
         self._channel = channel
-        self._names = set(request["names"])
+        self._names = beginnings(request["names"])
         self._avoided = {self.root / file for file in request["avoided"]}
         self._wanted = {path for file in request["files"] for path in (self.root / file, *(self.root / file).parents)}
         self._files: dict[Path, str] = {}
@@ -77,9 +78,6 @@ class Collection:
             self.states[file] = ("skipped", skip_reason(report))
         elif isinstance(collector, pytest.File):
             self.states.setdefault(file, ("collected", ""))
-
-    def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self.items[item.nodeid] = item
 
     def pytest_collection_modifyitems(self) -> None:
         self._channel.send("collecting", file=None)

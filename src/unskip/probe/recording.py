@@ -10,25 +10,23 @@ from pathlib import Path
 import pytest
 
 from . import describe
+from .items import Items
 from .outcomes import error_line, skip_reason
 from .recorder import Recorder, relative
 
 _FOLDER, _ROOT = "UNSKIP_RECORD", "UNSKIP_RECORD_ROOT"
 
 
-class Recording:
+class Recording(Items):
     def __init__(self, config: pytest.Config) -> None:
+        super().__init__()
         self._folder = Path(os.environ[_FOLDER])
         self._root = os.environ[_ROOT]
         self._top = config.rootpath
         self._is_worker = hasattr(config, "workerinput")
-        self._items: dict[str, pytest.Item] = {}
         self._states: dict[str, tuple[str, str]] = {}
         self._collected: dict[str, object] = {}
         self.recorder = Recorder([], self._root)
-
-    def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self._items[item.nodeid] = item
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -36,8 +34,8 @@ class Recording:
             self._states[relative(str(self._top / report.nodeid.partition("::")[0]), self._root)] = state
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._items.update((item.nodeid, item) for item in session.items)
-        self._collected = {**self.recorder.collected(self._items), "tests": [item.nodeid for item in session.items]}
+        self.settle(session.items)
+        self._collected = {**self.recorder.collected(self.items), "tests": [item.nodeid for item in session.items]}
         # unskip scans the source while pytest collects.
         while not (self._folder / "exits").exists() and self._folder.exists():
             time.sleep(0.01)

@@ -56,7 +56,7 @@ class Server:
         if flaw := self._origins.misplaced():
             self._channel.send("refused", cause=flaw)
             return True
-        self._collection.items.update((item.nodeid, item) for item in session.items)
+        self._collection.settle(session.items)
         self._channel.send(
             "collected",
             tests=list(dict.fromkeys(item.nodeid for item in session.items)),
