@@ -143,6 +143,28 @@ def test_comments_and_names(project):
     assert project.patches({"test_a.py": sample}) == ["needed", "stale", "stale", "stale", "held", "stale", "needed"]
 
 
+def test_a_commented_test_is_restored_whole_and_once(project):
+    sample = """
+         import os
+
+
+        -# def test_a():
+        -#    assert os
+        +def test_a():
+        +    assert os
+
+
+         # def test_a():
+         #     assert os.sep
+
+
+         # def test_b():
+         #     path = os.sep
+         # assert not path
+    """
+    assert project.patches({"test_a.py": sample}) == ["stale", "held", "held"]
+
+
 def test_conditions_that_can_never_hold_again(project):
     sample = """
          import sys

@@ -79,7 +79,15 @@ def test_a_database_that_the_set_up_makes_in_the_checkout_is_explained(project):
     project.tests(skipping({"a": "assert os"}))
     assert "The sandbox closes the checkout for writing" in project.unskip("run", status=3).stdout
     project.write("unskip.toml", 'writable = ["."]')
-    assert project.verdicts("--workers", "1") == {"a": "stale"}
+    assert project.verdicts() == {"a": "stale"}
+
+
+def test_with_one_worker_in_the_settings_no_two_interpreters_overlap(project):
+    lock = "import fcntl\nheld = open(__file__)\nfcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
+    project.write("conftest.py", lock).write("unskip.toml", "workers = 1")
+    project.tests(skipping({"a": "assert os"})).tests(skipping({"b": "assert os"}), "test_b.py")
+    assert len(project.dark()) == 2
+    assert project.verdicts() == {"a": "stale", "b": "stale"}
 
 
 def test_with_no_sandbox_nothing_runs_until_the_user_agrees(counting, in_process, monkeypatch):

@@ -206,8 +206,10 @@ def test_a_factory_of_rule_objects_is_a_wrapper(project):
     """
     marks = {'skip_if(True, "bug 1")': 1, 'skip_if(False, "bug 2")': 1, 'fails("bug 3")': 1, 'fails("bug 4")': 0}
     tests = (f"@rules.{mark}\ndef test_{n}():\n    assert {value}\n" for n, (mark, value) in enumerate(marks.items()))
-    project.write("rules.py", rules).write("test_a.py", "import rules\n" + "".join(tests))
-    assert project.verdicts() == {"bug 1": "stale", "bug 2": "inactive", "bug 3": "stale", "bug 4": "needed"}
+    table = 'assert all(isinstance(rule, rules.Rule) for rule in [rules.skip_if(False, "in a table")])\n'
+    project.write("rules.py", rules).write("test_a.py", "import rules\n" + table + "".join(tests))
+    wanted = {"bug 1": "stale", "bug 2": "inactive", "bug 3": "stale", "bug 4": "needed", "in a table": "inactive"}
+    assert project.verdicts() == wanted
 
 
 def test_rows_of_tables(project):
@@ -318,3 +320,29 @@ def test_a_skip_above_absls_generator_covers_the_tests_that_it_makes(project):
         """
     )
     assert project.verdicts() == {name: name for name in ("stale", "needed", "inactive")}
+
+
+def test_a_survey_keeps_the_signature_that_a_generated_wrapper_keeps(project):
+    tests = """
+        import inspect
+
+        def skip_when(holds):
+            def decorate(test):
+                stop = pytest.skip
+                names = ", ".join(inspect.getfullargspec(test).args) or "*given"
+                return eval(f"lambda {names}: stop() if holds else test({names})", dict(locals(), holds=holds))
+            return decorate
+
+        def each(test):
+            name = test.__code__.co_varnames[0]
+            generated = eval(f"lambda {name}: test({name})", locals())
+            generated.__name__ = "generated"
+            return pytest.mark.parametrize(name, [1, 2])(generated)
+
+        @each
+        @skip_when(False)
+        def test_n(n):
+            assert n
+    """
+    assert project.tests(tests).dark() == {}
+    assert project.verdicts() == {"skip_when": "inactive"}

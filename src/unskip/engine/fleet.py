@@ -35,10 +35,10 @@ _MOST_LOSSES = 2
 class Fleet:
     def __init__(self, workspace: Workspace, workers: int | None = None, *, sandboxed: bool = True) -> None:
         """Without `sandboxed`, tests may write where plain pytest could."""
-        self.workers = workers or cores()
+        self._chosen_workers = workers or workspace.settings.workers
+        self.workers = self._chosen_workers or cores()
         self.needs_pytest = True
         self._workspace = workspace
-        self._chosen_workers = workers
         self._sandboxed = sandboxed
         self._runner = asyncio.Runner()
         self._busy = threading.RLock()

@@ -20,6 +20,7 @@ _HELD = {
     "empty": "Its test has no body, so there is nothing to prove.",
     "more": "It does more than skip, so deleting it would change the test.",
     "taken": "Another test has the name that this one would get back.",
+    "partial": "The comments right after it may be the rest of its test.",
     "dangerous": "Its reason says that running it could do harm, or is for a person to do.",
     "slow": "Its reason is the test's running time.",
     "prerequisite": "It depends on whether a package, program, device or switch is there.",

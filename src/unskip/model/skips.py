@@ -54,7 +54,7 @@ class Skip:
     """The first line of the function that must be running for it to act. 0 if it acts on import."""
     settled: int = 0
     """Once the holder is past this line, the skip can no longer act."""
-    hold: Literal["", "keep", "empty", "more", "taken"] = ""
+    hold: Literal["", "keep", "empty", "more", "taken", "partial"] = ""
     """Why it is never lifted: it is marked so, its test is empty, it does more than skip, or its name is taken."""
     compares: bool = False
     """Whether its test names the very device that it is skipped on."""

@@ -6,6 +6,8 @@ skips behind it are heard too. No verdict rests on how such a test ends.
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import functools
 import importlib
 import inspect
@@ -42,7 +44,7 @@ class Beacons:
             value = value.with_args()  # An alias is one object for all its uses, so each use gets a copy.
             self._marks[id(value.mark)] = (value.mark, skip)
             return value
-        return (lambda target: self._decorate(skip, value, variants, target)) if callable(value) else value
+        return _calling(value, functools.partial(self._decorate, skip, value, variants)) if callable(value) else value
 
     def _decorate(self, skip: str, decorator: Any, variants: dict[str, Any], target: Any) -> Any:
         if not isinstance(target, (type, FunctionType)):
@@ -80,7 +82,9 @@ class Beacons:
         async def listen_later(*args: Any, **keywords: Any) -> Any:
             return await listen(*args, **keywords)
 
-        return functools.wraps(real)(listen_later if inspect.iscoroutinefunction(target) else listen)
+        if inspect.iscoroutinefunction(target):
+            return functools.wraps(real)(listen_later)
+        return functools.wraps(real)(_spelled_out(listen, target) if effect.keeps_signature else listen)
 
     def listed(self, skip: str, first: int, where: str, function: Callable[..., Any]) -> Callable[..., Any]:
         """For a call with a list of devices or dtypes: also makes the call with each alone, to see which applies."""
@@ -141,6 +145,27 @@ class Beacons:
 
 
 _SKIPPED = object()
+
+
+def _calling(decorator: Any, decorate: Callable[[Any], Any]) -> Any:
+    """A table may tell its rules from its values by their class, so an object stays of its kind."""
+    if not isinstance(decorator, type) and isinstance(inspect.getattr_static(decorator, "__call__"), FunctionType):
+        with contextlib.suppress(Exception):
+            twin, kind = copy.copy(decorator), type(decorator)
+            twin.__class__ = type(kind.__name__, (kind,), {"__call__": lambda _, target: decorate(target)})
+            return twin
+    return lambda target: decorate(target)
+
+
+def _spelled_out(function: Callable[..., Any], like: FunctionType) -> Callable[..., Any]:
+    """With the parameters of `like` in its own code, where a decorator further out may read them."""
+    code = like.__code__
+    if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS) or code.co_kwonlyargcount:
+        return function
+    names = ", ".join(code.co_varnames[: code.co_argcount])
+    spelled: FunctionType = eval(f"lambda _unskip_: lambda {names}: _unskip_({names})", {})(function)
+    spelled.__defaults__ = like.__defaults__
+    return spelled
 
 
 def _variants(

@@ -27,6 +27,9 @@ def layers(outermost: object) -> list[FunctionType]:
                 pending.append(current.hypothesis.inner_test)
             elif hasattr(current, "__wrapped__"):
                 pending.append(current.__wrapped__)
+            elif current.__code__.co_filename.startswith("<"):  # Generated code keeps what it wraps in its globals.
+                used = map(current.__globals__.get, current.__code__.co_names)
+                pending += [function for function in used if isinstance(function, FunctionType)]
             elif "<locals>" in current.__qualname__ or current.__name__ != current.__code__.co_name:
                 for cell in current.__closure__ or ():
                     with contextlib.suppress(ValueError):

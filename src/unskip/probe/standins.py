@@ -34,6 +34,12 @@ class Effect:
         conditions = [[mark.kwargs["condition"]] if "condition" in mark.kwargs else mark.args for mark in self.marks]
         return self.flagged or any(not given or any(given) for given in conditions)
 
+    @property
+    def keeps_signature(self) -> bool:
+        """Whether its wrapper is generated code, which has the parameters of what it wraps."""
+        code = getattr(self.wrapper, "__code__", None)
+        return code is not None and code.co_filename.startswith("<")
+
     def stops(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
         if self.wrapper is None:
             return self.applies

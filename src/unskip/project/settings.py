@@ -63,6 +63,7 @@ class Settings(_Table, frozen=True):
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 60
     confirm: Confirm = "auto"
     include: tuple[Kind, ...] = ()
+    workers: Annotated[int, msgspec.Meta(ge=1)] | None = None
     decorators: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()

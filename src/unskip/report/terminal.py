@@ -3,8 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from typing import get_args
 
 from unskip.judge.hearing import PASSES_SO_FAR
+from unskip.model.jobs import Kind
 from unskip.model.skips import Problem, Skip
 from unskip.model.verdicts import Result, Verdict
 from unskip.model.words import confirmed, count, describe_job, duration, said
@@ -166,11 +168,7 @@ def _unproven(page: Page, verdicts: list[Verdict]) -> None:
 
 def _held(page: Page, verdicts: list[Verdict]) -> None:
     kinds = Counter(verdict.cause for verdict in verdicts)
-    advice = (
-        " Try a kind with --include KIND."
-        if kinds.keys() - {"keep", "empty", "more", "taken", "sandbox", "limit"}
-        else ""
-    )
+    advice = " Try a kind with --include KIND." if kinds.keys() & set(get_args(Kind)) else ""
     listed = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
     _heading(page, verdicts, f"left to a person: {listed}.{advice}")
     restrained = [verdict for verdict in verdicts if verdict.cause in ("sandbox", "limit")]

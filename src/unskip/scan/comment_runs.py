@@ -62,13 +62,17 @@ class Run:
         unclosed = sum(line.count(bracket) * sign for line in note for bracket, sign in _BRACKETS) > 0
         return unclosed or any(_STATEMENT.match(line) for line in note)
 
-    def site(self, at: int, count: int, margin: int, name: str) -> Site:
-        """The lift takes off the comment signs, and drops a note that says why they were put there."""
+    def site(self, at: int, count: int, margin: int, name: str, *, uneven: bool = False) -> Site:
+        """The lift takes off the comment signs, and drops a note that says why they were put there.
+
+        With `uneven`, indented lines lose the sign alone.
+        """
         lines, document = self.lines[at : at + count], self.module.document
         edits = []
         for line in lines:
             start = line.start_byte if bare(line).strip() else document.line_start(line.start_byte)
-            edits.append(Edit((start, line.start_byte + min(margin, margin_of(line))), "text", ""))
+            width = 1 if uneven and margin_of(line) > margin else min(margin, margin_of(line))
+            edits.append(Edit((start, line.start_byte + width), "text", ""))
         note = self.note(at)
         reason = " ".join(bare(line).strip() for line in note)
         if reasons.DISABLING.search(reason):

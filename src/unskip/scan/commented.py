@@ -65,13 +65,21 @@ def _test(run: Run, at: int) -> Site | None:
     if is_method != bool(owner) or not 0 <= missing < margin:
         return None
     taken = name in (module.scope(owner) if owner else module.top).names
+    # A formatter puts a space after the sign on the line of `def`, and leaves the indented lines as they are.
+    is_uneven = margin == len("# ") and not missing and bool(re.search(r":\n {3}\S", source))
     return replace(
-        run.site(at, count, margin - missing, "commented test"),
+        run.site(at, count, margin - missing, "commented test", uneven=is_uneven),
         target=f"{syntax.name_of(owner)}.{name}" if owner else name,
         family="source",
         pattern=f"::{name}",
-        hold="taken" if taken else "",
+        hold="taken" if taken else "partial" if _goes_on(run, at + count) else "",
     )
+
+
+def _goes_on(run: Run, at: int) -> bool:
+    """Whether the line after a test is a comment that neither ends it nor begins another."""
+    is_next = at < len(run.lines) and syntax.first_line(run.lines[at]) == syntax.first_line(run.lines[at - 1]) + 1
+    return is_next and not re.match(r"\W*$|@|(async )?def |class ", bare(run.lines[at]))
 
 
 def _class_before(module: Module, comment: Node) -> Node | None:

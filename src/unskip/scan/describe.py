@@ -24,9 +24,13 @@ _CPU = re.compile(r"""["']cpu["']""", re.IGNORECASE)
 def describe(module: Module, sites: list[Site], forms: Forms) -> Iterator[tuple[Skip, Site]]:
     twins: Counter[str] = Counter()
     neighbours = Counter(subject.id for site in sites if (subject := subject_of(site)))
+    restored: Counter[tuple[str, str]] = Counter()
     for site in sorted(sites, key=lambda site: site.use.start_byte):
         subject = subject_of(site)
         skip = _skip(module, site, subject, forms, alone=subject is not None and neighbours[subject.id] == 1)
+        if site.family == "source":  # Of two tests that would get the same name, only the first can.
+            restored[name := (skip.target.rpartition(".")[0], site.pattern)] += 1
+            skip = replace(skip, hold=skip.hold or "taken") if restored[name] > 1 else skip
         twins[skip.id] += 1
         yield replace(skip, id=hashlib.sha256(os.fsencode(f"{skip.id} {twins[skip.id]}")).hexdigest()[:12]), site
 

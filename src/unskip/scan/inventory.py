@@ -45,7 +45,7 @@ def _with_flaw(module: Module, test: Definition, owner: Node | None) -> Definiti
     for name, flaw in (("__init__", "its class has an __init__"), ("__test__", "its class sets __test__")):
         if name in members:
             return Definition(test.id, test.file, test.line, flaw, syntax.first_line(members[name][0].node))
-    flaw = "pytest does not collect its class, or a subclass that inherits it"
+    flaw = "pytest collects it neither from its class nor from a subclass"
     return Definition(test.id, test.file, test.line, flaw, syntax.first_line(owner))
 
 

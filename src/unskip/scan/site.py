@@ -34,7 +34,7 @@ class Site:
     reason: str = ""
     family: str = ""
     pattern: str = ""
-    hold: Literal["", "taken"] = ""
+    hold: Literal["", "taken", "partial"] = ""
 
 
 def edit_of(node: Node, text: str | None = None) -> Edit:

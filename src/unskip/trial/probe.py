@@ -32,7 +32,7 @@ class StartError(JobError):
         if bench.job.sandboxed and writes.REFUSAL.search(cause):
             advice = (
                 "The sandbox closes the checkout for writing. List an existing folder for that path under `writable` "
-                "in the settings. If all runs of the tests share the file, also give --workers 1."
+                "in the settings. If all runs of the tests share the file, also set `workers = 1`."
             )
         super().__init__(f"{'the backend' if bench.backend else 'pytest'} cannot start: {cause.rstrip('.')}. {advice}")
         self.cause = cause

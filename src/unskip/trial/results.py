@@ -10,7 +10,7 @@ from unskip.model.evidence import Census, Failure, State, Stop
 from unskip.model.skips import Reach, Skip
 from unskip.project.tree import Tree
 
-DESELECTED = Stop("deselected", "the job's options leave it out")
+DESELECTED = Stop("deselected", "the job's options or hooks leave it out")
 
 
 @dataclass(frozen=True, slots=True)
