@@ -334,7 +334,7 @@ def test_a_survey_keeps_the_signature_that_a_generated_wrapper_keeps(project):
             return decorate
 
         def each(test):
-            name = test.__code__.co_varnames[0]
+            name = inspect.getfullargspec(test).args[0]
             generated = eval(f"lambda {name}: test({name})", locals())
             generated.__name__ = "generated"
             return pytest.mark.parametrize(name, [1, 2])(generated)
