@@ -231,3 +231,24 @@ def test_pytorchs_device_generic_tests(project):
     skips = project.report("--confirm", "file")["skips"]
     assert [skip["verdict"] for skip in skips] == ["stale", "needed", "inactive", "held", "stale"]
     assert len(skips[0]["passing"]) == 2
+
+
+def test_trials_attribute(project):
+    sample = """
+         from twisted.trial import unittest
+
+
+         class Mended(unittest.TestCase):
+        -    skip = "bug 1"
+        -
+             def test_a(self):
+                 self.assertTrue(self)
+
+
+         class Broken(unittest.TestCase):
+             def test_a(self):
+                 self.assertFalse(self)
+
+             test_a.skip = "bug 2"
+    """
+    assert use(project, "plugins").patches({"test_a.py": sample}) == ["stale", "needed"]

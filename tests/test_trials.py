@@ -291,3 +291,40 @@ def test_a_test_that_a_hook_replaces_with_one_for_each_backend_is_not_deselected
     assert project.dark() == dark
     project.unskip("record", "--", project.python, "-m", "pytest")
     assert project.dark() == dark
+
+
+def test_a_survey_ends_a_coroutine_in_a_way_that_its_loop_notices(project):
+    tests = """
+        import functools, threading
+
+        def driven(test):
+            @functools.wraps(test)
+            def run(self):
+                done = threading.Event()
+                try:
+                    list(test(self))
+                    done.set()
+                except Exception:
+                    done.set()
+                    raise
+                finally:
+                    done.wait()
+            del run.__wrapped__
+            return run
+
+        class Test(unittest.TestCase):
+            @driven
+            def test(self):
+                self.skipTest("bug 1")
+                yield
+                assert os
+    """
+    assert project.tests(tests).verdicts("--timeout", "5") == {"bug 1": "stale"}
+    assert project.dark() == {"test_a.py::Test::test": {"local": "skipped"}}
+
+
+def test_a_budget_does_not_restart_a_slow_survey(counting):
+    counting.write("conftest.py", "import time\nfrom counter import count\ntime.sleep(7 * (count('starts') == 1))\n")
+    counting.tests("".join(f'@pytest.mark.skip("bug {n}")\ndef test_{n}():\n    assert not os\n' for n in (1, 2)))
+    assert set(counting.verdicts("--budget", "13", "--workers", "1").values()) == {"needed"}
+    assert counting.runs_of("starts") == 2

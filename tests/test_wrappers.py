@@ -346,3 +346,26 @@ def test_a_survey_keeps_the_signature_that_a_generated_wrapper_keeps(project):
     """
     assert project.tests(tests).dark() == {}
     assert project.verdicts() == {"skip_when": "inactive"}
+
+
+def test_a_function_that_makes_a_marked_parameter_leaves_its_values(project):
+    sample = """
+         import pytest
+
+
+         def xfail_param(*args, **kwargs):
+             return pytest.param(*args, marks=[pytest.mark.xfail(**kwargs)])
+
+
+        -@pytest.mark.parametrize("n", [1, xfail_param(2, reason="bug 1"), xfail_param(0, reason="bug 2")])
+        +@pytest.mark.parametrize("n", [1, 2, xfail_param(0, reason="bug 2")])
+         def test_one(n):
+             assert n
+
+
+        -@pytest.mark.parametrize("a, b", [xfail_param(1, 2, reason="bug 3")])
+        +@pytest.mark.parametrize("a, b", [(1, 2)])
+         def test_two(a, b):
+             assert a < b
+    """
+    assert project.patches({"test_a.py": sample}) == ["stale", "needed", "stale"]

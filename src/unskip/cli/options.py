@@ -8,6 +8,7 @@ _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 _IDIOMS = (
     *("decorator", "parameter", "pytestmark", "runtime-mark", "call", "raise", "importorskip", "override", "wrapper"),
     *("helper", "custom-mark", "row", "list-entry", "runner-entry", "early-return", "commented-out", "renamed"),
+    "attribute",
 )
 _MOST_SHARDS = 10_000
 Parser = argparse.ArgumentParser

@@ -80,7 +80,7 @@ class Inquiry:
         briefs = {state.job.name: self._brief(state) for state in self._run.jobs}
         while True:
             judgement = self._judge(thrifty=deadline is not None)
-            runs = [run for run in judgement.wanted if run.job in jobs and run.job not in self.errors]
+            runs = self._at_hand_of(judgement)
             left = deadline - time.monotonic() if deadline else None
             if not runs or (left is not None and left <= 0):
                 self._judgement = None if runs else judgement
@@ -90,12 +90,30 @@ class Inquiry:
                 runs += guesses(self._current(thrifty=False))  # A core would stand idle.
             before, self.is_news = ledger.stored, True
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    broken = await fleet.carry_out(runs, briefs, ledger.record, progress)
+                async with asyncio.timeout(left) as limit:
+                    watch = asyncio.create_task(self._watch(runs[0], seconds, limit, fleet.workers))
+                    try:
+                        broken = await fleet.carry_out(runs, briefs, ledger.record, progress)
+                    finally:
+                        watch.cancel()
                 self.errors |= {job: error for job, error in broken.items() if error}
                 if ledger.stored == before and not broken:
                     self.errors |= {run.job: "Its runs gave no evidence. This is a bug in unskip." for run in runs}
             progress.cut_short()
+
+    def _at_hand_of(self, judgement: Judgement) -> list[Run]:
+        return [run for run in judgement.wanted if run.job in self._at_hand and run.job not in self.errors]
+
+    async def _watch(self, busy: Run, seconds: float | None, limit: asyncio.Timeout, workers: int) -> None:
+        """Cutting work short loses what is under way, so it is done only for work of another stage."""
+        while seconds is not None and (deadline := limit.when()):
+            await asyncio.sleep(seconds)
+            if (now := asyncio.get_running_loop().time()) >= deadline:
+                return
+            runs, seconds = _next(self._at_hand_of(self._judge(thrifty=True)), deadline - now, workers)
+            if runs and _stage(runs[0]) != _stage(busy):
+                limit.reschedule(now)
+                return
 
     def _brief(self, state: JobState) -> Brief:
         case = self._case
@@ -121,16 +139,18 @@ def _mentioned(evidence: Evidence) -> set[str]:
     )
 
 
+def _stage(run: Run) -> str:
+    return "survey" if isinstance(run, SurveyRun | ContrastRun) else "first" if isinstance(run, AloneRun) else "proof"
+
+
 def _next(runs: list[Run], left: float | None, workers: int) -> tuple[list[Run], float | None]:
-    """The runs to carry out now, and the seconds that they may take."""
-    surveys: list[Run] = [run for run in runs if isinstance(run, SurveyRun | ContrastRun)]
-    firsts: list[Run] = [run for run in runs if isinstance(run, AloneRun)]
-    proofs: list[Run] = [run for run in runs if not isinstance(run, SurveyRun | ContrastRun | AloneRun)]
+    """The runs to carry out now, and the seconds after which to think again."""
+    surveys, firsts, proofs = ([run for run in runs if _stage(run) == name] for name in ("survey", "first", "proof"))
     if left is None:
         return surveys or firsts or proofs, None
     # Against a deadline, finishing a cheap proof comes before finding more to prove, which leaves time for that.
     repeats = [repeat for run in proofs if isinstance(run, RepeatRun) for repeat in run.repeats]
     cost = sum(repeat.passes * repeat.seconds for repeat in repeats) / workers
     if proofs and (cost < left / 2 or not (surveys or firsts)):
-        return proofs, left
+        return proofs, None
     return firsts or surveys, max(left / 2, min(left, 5))

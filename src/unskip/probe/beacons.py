@@ -17,12 +17,13 @@ from typing import Any, TypeVar
 
 import pytest
 
-from .standins import SKIP_ERRORS, Effect, effect_of
+from .standins import SKIP_ERRORS, SKIP_MARKS, Effect, effect_of
 
 T = TypeVar("T")
 TAG = "_unskip_beacons"
 """On a test or class: for each skip, whether it applies, or None if only a call can tell."""
 _NO_SUCH_DEVICE = "unskip"
+_ROW = type(pytest.param())
 
 
 class Beacons:
@@ -44,6 +45,8 @@ class Beacons:
             value = value.with_args()  # An alias is one object for all its uses, so each use gets a copy.
             self._marks[id(value.mark)] = (value.mark, skip)
             return value
+        if isinstance(value, _ROW):
+            return value._replace(marks=[self.decorator(skip, m) if m.name in SKIP_MARKS else m for m in value.marks])
         return _calling(value, functools.partial(self._decorate, skip, value, variants)) if callable(value) else value
 
     def _decorate(self, skip: str, decorator: Any, variants: dict[str, Any], target: Any) -> Any:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import builtins
+import inspect
 import os
 import re
+import unittest
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -144,7 +146,7 @@ class Listener:
             fired = self._fired or ()
             if event == "line" and all(skip in fired or 0 < end < self._line for skip, end in pending.items()):
                 self._enough = True
-                pytest.skip("the survey has seen enough")
+                raise _stop_for(frame.f_code)("the survey has seen enough")
             return on_line
 
         return lambda frame, event, argument: on_line if frame.f_code is self._body else None
@@ -173,6 +175,12 @@ class Listener:
             "values": self._values,
             "parts": sorted(self.beacons.parts),
         }
+
+
+def _stop_for(body: CodeType) -> type[BaseException]:
+    """pytest's skip passes through `except Exception`, but an event loop may then wait for its coroutine for ever."""
+    is_driven = body.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE)
+    return unittest.SkipTest if is_driven and "Exception" not in body.co_names else pytest.skip.Exception
 
 
 @cache

@@ -78,7 +78,11 @@ def _more(page: Page, number: int, what: str, indent: str = "  ") -> None:
 def _proven(page: Page, verdicts: list[Verdict]) -> None:
     tests = len({tally.test for verdict in verdicts for tally in verdict.freed})
     edit = f"{'removing' if verdicts[0].name == 'stale' else 'narrowing'} {'them' if verdicts[1:] else 'it'}"
-    _heading(page, verdicts, f"{edit} turns {count(tests, 'test')} back on" if tests else f"{edit} changes no test")
+    # A restored row can renumber its neighbours, which are then tried with it.
+    about = "up to " * (tests > len(verdicts) and any(verdict.skip.slot for verdict in verdicts))
+    _heading(
+        page, verdicts, f"{edit} turns {about}{count(tests, 'test')} back on" if tests else f"{edit} changes no test"
+    )
     for verdict in verdicts[:_MOST_STALE]:
         skip = verdict.skip
         note = f"narrowed to {verdict.change.remains}" if verdict.change and verdict.change.remains else said(skip)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from unskip.model.files import LIST_NAME, is_conftest, is_test_code, looks_like_tests
 from unskip.model.skips import Problem, Skip
-from unskip.scan import calls, commented, entries, listfiles, marks, renamed, returns, rows
+from unskip.scan import attributes, calls, commented, entries, listfiles, marks, renamed, returns, rows
 from unskip.scan.describe import describe
 from unskip.scan.forms import Forms
 from unskip.scan.hooks import Hooks
@@ -16,7 +16,7 @@ from unskip.scan.site import Site
 from unskip.scan.wrappers import Wrappers
 from unskip.syntax import DEEPEST, compiled
 
-IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find)
+IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find, attributes.find)
 """Each yields the sites of one family. Where two claim the same expression, the first has it."""
 _HINTS = (b"pytest", b"unittest", b"SkipTest", b"skipTest", b"absltest", b"def test")
 _OF_TESTS = re.compile(rb"test|skip|xfail|assert", re.IGNORECASE)

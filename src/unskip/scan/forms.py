@@ -32,6 +32,8 @@ class Form:
     parameters: Node | None = None
     does_more: bool = False
     is_pytest_mark: bool = False
+    makes_a_row: bool = False
+    """Whether its positional arguments are the values of a parameter, which it returns with the mark on."""
     folders: tuple[str, ...] = ("",)
     """Where it skips. A custom mark does so only below the conftest.py that reads it."""
 

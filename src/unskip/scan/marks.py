@@ -9,7 +9,7 @@ from unskip import syntax
 from unskip.model.skips import Beacon
 from unskip.scan.forms import Forms
 from unskip.scan.modules import Module
-from unskip.scan.site import Site
+from unskip.scan.site import Site, edit_of
 from unskip.syntax import children, field, parent, text
 
 _APPLIERS = ("add_marker", "applymarker", "append")
@@ -31,8 +31,20 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
             if use.id not in seen:
                 seen.add(use.id)
                 form = forms.of(module, use)
-                if form and form.role == "mark" and (placed := _place(use)):
-                    yield Site(placed[0], form, use, placed[1], (Beacon("decorator", use.byte_range),))
+                beacons = (Beacon("decorator", use.byte_range),)
+                if form and form.makes_a_row:
+                    if values := _values(use):
+                        yield Site("parameter", form, use, use, beacons, (edit_of(use, values),))
+                elif form and form.role == "mark" and (placed := _place(use)):
+                    yield Site(placed[0], form, use, placed[1], beacons)
+
+
+def _values(call: Node) -> str:
+    """The row that `xfail_param(…)` stands for."""
+    given = syntax.arguments(call)[0] if call.type == "call" else []
+    if len(given) == 1:
+        return text(given[0]).removeprefix("*")
+    return f"({', '.join(map(text, given))})" if given else ""
 
 
 def _uses(token: Node) -> Iterator[Node]:

@@ -26,6 +26,7 @@ _ONLY_LOOKS = re.compile(
     re.IGNORECASE,
 )
 _CALLS_A_SKIP = re.compile(r"\b(skip(_?test)?|xfail)\(", re.IGNORECASE)
+_MAKES_A_ROW = re.compile(r"\Adef \w+\(\s*\*(\w+).*\breturn [\w.]*\bparam\(\s*\*\1,\s*marks=", re.DOTALL)
 _KEEPS_A_FUNCTION = re.compile(r"wraps|update_wrapper|cast|partial|getattr")
 
 
@@ -85,6 +86,7 @@ class Wrappers:
             reason=next(filter(None, (reasons.reason(site.form, self._forms.names) for _, site in inner)), ""),
             guards=_merged(guards),
             parameters=first.child_by_field_name("parameters"),
+            makes_a_row=bool(_MAKES_A_ROW.search(text(first))),
             does_more=not only_skips or any(site.form.does_more for _, site in inner),
         )
 
