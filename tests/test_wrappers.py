@@ -357,8 +357,8 @@ def test_a_function_that_makes_a_marked_parameter_leaves_its_values(project):
              return pytest.param(*args, marks=[pytest.mark.xfail(**kwargs)])
 
 
-        -@pytest.mark.parametrize("n", [1, xfail_param(2, reason="bug 1"), xfail_param(0, reason="bug 2")])
-        +@pytest.mark.parametrize("n", [1, 2, xfail_param(0, reason="bug 2")])
+        -@pytest.mark.parametrize("n", [1, xfail_param(int, reason="bug 1"), xfail_param(0, reason="bug 2")])
+        +@pytest.mark.parametrize("n", [1, int, xfail_param(0, reason="bug 2")])
          def test_one(n):
              assert n
 

@@ -25,7 +25,7 @@ def find(module: Module, site: Site, clauses: list[Clause]) -> Iterator[Alternat
         in_alias = site.form.call and not own_call and site.form.call[1] in syntax.ancestors(clause.node)
         if clause.module is module and not clause.negated and not in_alias:
             yield from _in_condition(clause.node, in_or=False)
-    if own_call and site.form.idiom in ("wrapper", "helper") and not site.form.conditional:
+    if own_call and site.form.idiom in ("wrapper", "helper") and not (site.form.conditional or site.form.makes_a_row):
         yield from _in_arguments(site)
 
 

@@ -34,7 +34,7 @@ def reason(form: Form, names: Names) -> str:
     positional, keywords = syntax.arguments(call)
     node = next((value for name, value in keywords.items() if re.search("reason|msg|message", name)), None)
     if form.idiom:  # The project's own forms take their arguments in any order, but a reason has spaces.
-        texts = [words(home, node, names) for node in ([node] if node else positional)]
+        texts = [words(home, node, names) for node in ([node] if node else [] if form.makes_a_row else positional)]
         return next((said for said in texts if (" " in said or node) and not said.startswith("{")), form.reason)
     index = 2 if form.role == "importorskip" else 1 if form.conditional else 0
     node = node or next(iter(positional[index:]), None)
