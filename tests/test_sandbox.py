@@ -82,6 +82,12 @@ def test_a_database_that_the_set_up_makes_in_the_checkout_is_explained(project):
     assert project.verdicts() == {"a": "stale"}
 
 
+def test_the_cause_of_a_failed_start_is_named_though_warnings_follow_it(project):
+    project.write("conftest.py", "import sys\nsys.left_open = open(__file__)\nopen('key.pem', 'w')\n")
+    done = project.tests(skipping({"a": "assert os"})).unskip("run", "--env", "PYTHONWARNINGS=always", status=3)
+    assert "Permission denied: 'key.pem'" in done.stdout
+
+
 def test_with_one_worker_in_the_settings_no_two_interpreters_overlap(project):
     lock = "import fcntl\nheld = open(__file__)\nfcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
     project.write("conftest.py", lock).write("unskip.toml", "workers = 1")

@@ -14,8 +14,9 @@ class Channel:
     """Takes over stdin and stdout, so that a test can neither read the one nor corrupt the other."""
 
     def __init__(self) -> None:
-        self._commands = os.fdopen(os.dup(0), "rb")
-        self._events = os.fdopen(os.dup(1), "wb")
+        # They last as long as the process. Left to a destructor, they would add a warning to pytest's last words.
+        self._commands = os.fdopen(os.dup(0), "rb", closefd=False)
+        self._events = os.fdopen(os.dup(1), "wb", closefd=False)
         self._dumps = json.dumps  # A test may replace it.
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)

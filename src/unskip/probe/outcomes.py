@@ -15,6 +15,7 @@ def error_line(output: str) -> str:
     """The line of a traceback or of pytest's output that names the error."""
     lines = [re.sub(r"^E\s+", "", line).strip() for line in output.splitlines() if line.strip()]
     named = [line for line in lines if re.match(r"(INTERNALERROR> )?[\w.]*(Error|Exception|Warning|error)\b", line)]
+    named = [line for line in named if not line.startswith(("ResourceWarning", "Exception ignored"))] or named
     return (named or lines or [""])[-1][:_LONGEST_MESSAGE]
 
 

@@ -1,6 +1,7 @@
 """Source to skips. Nothing of the project is imported."""
 
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -19,7 +20,7 @@ from unskip.syntax import DEEPEST, compiled
 IDIOMS = (rows.find, marks.find, calls.find, returns.find, commented.find, renamed.find, entries.find, attributes.find)
 """Each yields the sites of one family. Where two claim the same expression, the first has it."""
 _HINTS = (b"pytest", b"unittest", b"SkipTest", b"skipTest", b"absltest", b"def test")
-_OF_TESTS = re.compile(rb"test|skip|xfail|assert", re.IGNORECASE)
+_OF_TESTS = re.compile(rb"def test|pytest|unittest|skip|xfail|assert", re.IGNORECASE)
 
 
 @dataclass
@@ -86,7 +87,8 @@ class Scanner:
 
 def _syntax_problems(module: Module) -> list[Problem]:
     if isinstance(error := compiled(module.document.encode()), SyntaxError):
-        return [Problem(module.file, error.lineno or 1, f"has a syntax error ({error.msg})")]
+        python = "Python {}.{}".format(*sys.version_info)  # The project's may be newer.
+        return [Problem(module.file, error.lineno or 1, f"has a syntax error for {python} ({error.msg})")]
     # Valid Python that the parser misreads matters only where it could hide a skip.
     data = module.document.data
     return [
