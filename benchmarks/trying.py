@@ -6,6 +6,8 @@ from benchmarks.bench import CORES, PYTEST, Timed, alter, files, forget, ids, me
 
 PARALLEL = {"pytest-zygote": ["--workers", CORES], "pytest-xdist": ["-n", CORES]}
 OWN = ("--reason", "injected", "--format", "json")
+STEADY = ("--deselect", "networkx/algorithms/connectivity/tests/test_kcomponents.py::test_configuration")
+"""This test draws a graph with no seed, and takes from 0.01 s to over 40 s."""
 
 
 def _fastest_plugin(root, tests, *more):
@@ -81,18 +83,23 @@ def one(bench):
 
 
 def suite(bench):
-    """One unseeded test takes from nothing to several seconds, so these are medians."""
+    """The two take turns, since the machine's pace drifts."""
     root = bench.package("networkx")
     pytest(root, "--collect-only")
-    name, _ = _fastest_plugin(root, [])
-    theirs = median(lambda: pytest(root, *PARALLEL[name]), 3)
-    row("`test`, networkx", median(lambda: forget(root) or unskip(root, "test", ends=(0, 1)), 3), name, theirs)
+    name, _ = _fastest_plugin(root, [], *STEADY)
+    ours, theirs = [], []
+    for _ in range(5):
+        forget(root)
+        ours.append(unskip(root, "test", "--", *STEADY, ends=(0, 1)))
+        theirs.append(pytest(root, *PARALLEL[name], *STEADY))
+    row("`test`, networkx", median(ours.pop), name, median(theirs.pop))
 
 
 def record(bench):
     root = bench.package("networkx")
     pytest(root, "--collect-only")
-    row("`record`, networkx", unskip(root, "record", "--", *PYTEST, ends=(0, 1)), "pytest", pytest(root))
+    ours = unskip(root, "record", "--", *PYTEST, *STEADY, ends=(0, 1))
+    row("`record`, networkx", ours, "pytest", pytest(root, *STEADY))
 
 
 def onnx(bench):

@@ -84,7 +84,9 @@ def test_a_database_that_the_set_up_makes_in_the_checkout_is_explained(project):
 
 def test_the_cause_of_a_failed_start_is_named_though_warnings_follow_it(project):
     project.write("conftest.py", "import sys\nsys.left_open = open(__file__)\nopen('key.pem', 'w')\n")
-    done = project.tests(skipping({"a": "assert os"})).unskip("run", "--env", "PYTHONWARNINGS=always", status=3)
+    done = project.tests(skipping({"a": "assert os"})).unskip(
+        "run", "--env", "PYTHONWARNINGS=error::ResourceWarning", status=3
+    )
     assert "Permission denied: 'key.pem'" in done.stdout
 
 
