@@ -1,7 +1,7 @@
 """Edits to bytes. A trial and `fix` get their source from the same method."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 from unskip.model.skips import Skip
@@ -14,8 +14,6 @@ from unskip.syntax import Document
 
 Patch = dict[str, bytes | None]
 """The new content of each file that changes. None deletes it."""
-
-_WORD = re.compile(rb"[A-Za-z_]\w*")
 
 
 def _by_file(skips: Iterable[Skip]) -> dict[str, list[Skip]]:
@@ -48,13 +46,11 @@ class Patcher:
         after = prune(before, edits)
         for module in sorted({module for skip in skips for module in skip.imports}):
             after = imports.add(after, module)
-        cut = Counter(before.data.splitlines()) - Counter(after.data.splitlines())
-        lost = {word.decode() for line in cut for word in _WORD.findall(line)}
 
         def is_exported(name: str) -> bool:
             return file.endswith("__init__.py") or self._imports.is_imported_from(file, name)
 
-        if unused := list(orphans(before, after, lost, is_exported)):
+        if unused := list(orphans(before, after, is_exported)):
             after = prune(after, unused, take_comments=False)
         return after.encode()
 

@@ -1,6 +1,7 @@
 """The imports that an edit leaves unused."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
@@ -9,14 +10,23 @@ from unskip import syntax
 from unskip.model.skips import Edit
 from unskip.syntax import Document, field, parent, text
 
+_WORD = re.compile(rb"[A-Za-z_]\w*")
 _IMPORTS = ("import_statement", "import_from_statement")
 
 
-def orphans(before: Document, after: Document, lost: set[str], is_exported: Callable[[str], bool]) -> Iterator[Edit]:
-    """Edits to `after` that drop the imports of those names in `lost` that only `before` used."""
-    for name in sorted(lost):
+def orphans(before: Document, after: Document, is_exported: Callable[[str], bool]) -> Iterator[Edit]:
+    """Edits to `after` that drop the imports that only `before` used."""
+    cut = Counter(before.data.splitlines()) - Counter(after.data.splitlines())
+
+    def stays(node: Node) -> bool:
+        line = before.data[before.line_start(node.start_byte) : before.next_line(node.start_byte)]
+        return line.rstrip(b"\r\n") not in cut
+
+    for name in sorted({word.decode() for line in cut for word in _WORD.findall(line)}):
         old = _mentions(before, name)
-        if not any(_import_of(node) for node in old):
+        blocks = [parent(parent(imported)).type for imported in map(_import_of, old) if imported]
+        # This saves parsing `after`, for a name such as `pytest`.
+        if not blocks or (set(blocks) == {"module"} and any(stays(node) and _is_use(node) for node in old)):
             continue
         mentions = _mentions(after, name)
         for node in mentions:

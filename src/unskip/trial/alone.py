@@ -38,7 +38,8 @@ class _Batch:
             return False
         pace = (time.monotonic() - self.began) / (self.done + 1)
         behind = self.importing.keys() - {trial.file for trial in self.queue}
-        return pace * len(self.queue) > self.startup - sum(self.importing[file] for file in behind)
+        # With a margin, since one that comes too late keeps all the others waiting.
+        return pace * len(self.queue) > 2 * (self.startup - sum(self.importing[file] for file in behind))
 
 
 async def carry_out(run: AloneRun, bench: Bench) -> None:
