@@ -39,6 +39,12 @@ def compiled(source: str | bytes) -> ast.Module | SyntaxError:
         return SyntaxError(str(error))
 
 
+def places(data: bytes, word: bytes) -> Iterator[int]:
+    at = -1
+    while (at := data.find(word, at + 1)) >= 0:
+        yield at
+
+
 class Document:
     """One file's text, held as UTF-8 whatever it was saved in."""
 
@@ -98,9 +104,7 @@ class Document:
 
     def _places_of(self, word: bytes) -> list[int]:
         if word not in self._places:
-            places, at = self._places.setdefault(word, []), -1
-            while (at := self.data.find(word, at + 1)) >= 0:
-                places.append(at)
+            self._places[word] = list(places(self.data, word))
         return self._places[word]
 
     def node_at(self, span: Span, kind: str) -> Node:

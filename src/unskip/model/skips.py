@@ -55,7 +55,7 @@ class Skip:
     settled: int = 0
     """Once the holder is past this line, the skip can no longer act."""
     hold: Literal["", "keep", "empty", "more", "taken", "partial"] = ""
-    """Why it is never lifted: it is marked so, its test is empty, it does more than skip, or its name is taken."""
+    """Why it is never lifted, whatever the options. docs/verdicts.md explains each."""
     compares: bool = False
     """Whether its test names the very device that it is skipped on."""
     family: str = ""

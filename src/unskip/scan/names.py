@@ -181,8 +181,7 @@ def _defines(source: bytes, name: bytes) -> bool:
 
 def _may_bind(source: bytes, name: bytes) -> bool:
     """Not if the name stands only in longer names, as an attribute, or in calls."""
-    at = -1
-    while (at := source.find(name, at + 1)) >= 0:
+    for at in syntax.places(source, name):
         before, after = source[max(at - 12, 0) : at], source[at + len(name) : at + len(name) + 1]
         is_whole = not (before[-1:].isalnum() or before.endswith((b"_", b".")) or after.isalnum() or after == b"_")
         if is_whole and (after != b"(" or before.rstrip().endswith((b"def", b"class"))):

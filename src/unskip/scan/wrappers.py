@@ -50,9 +50,10 @@ class Wrappers:
         return any(self.form(module, definition) or self._is_handed_out(module, definition) for definition in around)
 
     def _is_handed_out(self, module: Module, rule: Node) -> bool:
+        if not _is_a_rule(rule):
+            return False
         functions = (node for node in children(module.document.root) if node.type == "function_definition")
-        makers = (function for function in functions if f"{syntax.name_of(rule)}(" in text(function))
-        return _is_a_rule(rule) and any(self.form(module, function) for function in makers)
+        return any(self.form(module, maker) for maker in functions if f"{syntax.name_of(rule)}(" in text(maker))
 
     def _read(self, module: Module, definition: Node) -> Form | None:
         name = syntax.name_of(definition)
@@ -72,8 +73,8 @@ class Wrappers:
         if not (inner or (telling and decorates and is_evident)):
             return None
         skips = {site.construct for _, site in inner}
-        only_skips = swallows or makes_a_rule
-        only_skips |= all(self._only_skips(home, part, skips, decorates, telling) for home, part in parts)
+        parts_only_skip = (self._only_skips(home, part, skips, decorates, telling) for home, part in parts)
+        only_skips = swallows or makes_a_rule or all(parts_only_skip)
         if not only_skips and not (telling and decorates):
             return None
         guards = [self._guards(home, site) for home, site in inner]
