@@ -348,6 +348,18 @@ def test_a_survey_keeps_the_signature_that_a_generated_wrapper_keeps(project):
     assert project.verdicts() == {"skip_when": "inactive"}
 
 
+def test_a_marked_parameters_condition_counts_for_other_platforms(project):
+    tests = """
+        def xfail_param(*args, **kwargs):
+            return pytest.param(*args, marks=[pytest.mark.xfail(**kwargs)])
+
+        @pytest.mark.parametrize("n", [xfail_param(1, condition=sys.platform != "darwin", reason="bug 1")])
+        def test_n(n):
+            assert n
+    """
+    assert project.tests(tests).verdicts() == {"bug 1": "unproven"}
+
+
 def test_a_function_that_makes_a_marked_parameter_leaves_its_values(project):
     sample = """
          import pytest

@@ -34,7 +34,9 @@ def find(module: Module, forms: Forms) -> Iterator[Site]:
                 beacons = (Beacon("decorator", use.byte_range),)
                 if form and form.makes_a_row:
                     if values := _values(use):
-                        yield Site("parameter", form, use, use, beacons, (edit_of(use, values),))
+                        condition = syntax.arguments(use)[1].get("condition")
+                        edits, conditions = (edit_of(use, values),), (condition,) if condition else ()
+                        yield Site("parameter", form, use, use, beacons, edits, conditions=conditions)
                 elif form and form.role == "mark" and (placed := _place(use)):
                     yield Site(placed[0], form, use, placed[1], beacons)
 
